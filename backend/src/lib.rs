@@ -1,0 +1,1 @@
+//! Prints UIR as C and splices it into the user's file.

@@ -1,0 +1,1 @@
+//! Times uirc-c beside its peers.

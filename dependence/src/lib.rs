@@ -1,0 +1,1 @@
+//! Exact dependence analysis of UIR loop nests.

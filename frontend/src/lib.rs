@@ -1,0 +1,1 @@
+//! Reads C and lifts its loops to UIR.

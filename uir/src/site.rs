@@ -1,0 +1,46 @@
+//! How a lifted function attaches to the file that it came from. The front end fills this in and the back end
+//! splices by it; to UIR it is offsets and opaque text.
+
+/// A place between two tokens of the user's file, outside any macro invocation, comment or directive.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub offset: usize,
+    /// What `__LINE__` is there.
+    pub line: u32,
+    /// What `__FILE__` is there, as a C string literal with its quotes.
+    pub file: Vec<u8>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Site {
+    /// Before the loop statement and its leading pragmas.
+    pub start: Position,
+    /// After the statement's last token, in the same conditional group as `start`.
+    pub end: Position,
+    /// One C expression per parameter of the function, in order, safe to evaluate at `start` and without effects:
+    /// the value of a `Value`, a modifiable lvalue for a `Result`, a pointer of any type to a `Buffer`.
+    pub arguments: Vec<Vec<u8>>,
+    /// Integer constant expressions that are true at `start` if types, sizes and offsets are as the lift assumed.
+    pub checks: Vec<Vec<u8>>,
+    /// The macros on which the lift depends, as they must stand before the file's first line.
+    pub macros: Vec<Macro>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Macro {
+    pub name: String,
+    pub state: MacroState,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum MacroState {
+    Undefined,
+    /// Defined; only that matters.
+    Defined,
+    /// Defined, and stringifying `probe` after expansion gives `literal`, a C string literal with its quotes. The
+    /// probe is the name, followed by sample arguments if the macro takes any.
+    Expands {
+        probe: String,
+        literal: Vec<u8>,
+    },
+}

@@ -1,0 +1,158 @@
+//! Traversals of expressions and statements.
+
+use crate::{Assumption, Axis, Block, Expr, ExprKind, Stmt, StmtKind, VarId};
+
+/// Writes each listing once, for shared and for mutable references.
+macro_rules! listings {
+    ($operands:ident, $exprs:ident, $blocks:ident, $iter:ident, $deref:ident $(, $mut:tt)?) => {
+        impl Expr {
+            /// The direct operands, subscripts and masks included.
+            pub fn $operands(&$($mut)? self) -> Vec<&$($mut)? Expr> {
+                match &$($mut)? self.kind {
+                    ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::LongDouble(_) | ExprKind::Var(_) => vec![],
+                    ExprKind::Unary(_, a)
+                    | ExprKind::Cast { value: a, .. }
+                    | ExprKind::Broadcast(a)
+                    | ExprKind::Fold(_, a) => vec![a],
+                    ExprKind::Binary { left: a, right: b, .. }
+                    | ExprKind::Compare(_, a, b)
+                    | ExprKind::Ramp { base: a, stride: b }
+                    | ExprKind::Lane(a, b)
+                    | ExprKind::Shuffle(a, b, _) => vec![a, b],
+                    ExprKind::Select(a, b, c) => vec![a, b, c],
+                    ExprKind::Load(access) => access.index.$iter().chain(access.mask.$deref()).collect(),
+                    ExprKind::Call(call) => {
+                        call.args.$iter().chain(call.mask.$deref()).chain(call.order.$iter()).collect()
+                    }
+                }
+            }
+        }
+
+        impl Assumption {
+            pub fn $exprs(&$($mut)? self) -> Vec<&$($mut)? Expr> {
+                match self {
+                    Self::Holds(condition) | Self::Pays(condition) => vec![condition],
+                    Self::Disjoint(a, b) => [a, b]
+                        .into_iter()
+                        .flat_map(|f| f.first.$iter().chain(f.last.$iter()).chain([&$($mut)? f.touched]))
+                        .collect(),
+                    Self::Isa(_) => vec![],
+                }
+            }
+        }
+
+        impl Stmt {
+            /// The expressions that the statement holds itself, not those of nested statements.
+            pub fn $exprs(&$($mut)? self) -> Vec<&$($mut)? Expr> {
+                match &$($mut)? self.kind {
+                    StmtKind::Let(_, e)
+                    | StmtKind::Assign(_, e)
+                    | StmtKind::Reduce(_, _, e)
+                    | StmtKind::Allocate { rows: e, .. }
+                    | StmtKind::If(e, ..)
+                    | StmtKind::While { condition: e, .. }
+                    | StmtKind::Assume(e) => vec![e],
+                    StmtKind::Store(access, e) => access.index.$iter().chain(access.mask.$deref()).chain([e]).collect(),
+                    StmtKind::For(each) => match &$($mut)? each.axis {
+                        Axis::Thread { work } => vec![&$($mut)? each.start, &$($mut)? each.end, work],
+                        _ => vec![&$($mut)? each.start, &$($mut)? each.end],
+                    },
+                    StmtKind::Version { assumptions, .. } => assumptions.$iter().flat_map(Assumption::$exprs).collect(),
+                    StmtKind::Labelled(..) | StmtKind::Exit(_) => vec![],
+                }
+            }
+
+            /// The directly nested blocks.
+            pub fn $blocks(&$($mut)? self) -> Vec<&$($mut)? Block> {
+                match &$($mut)? self.kind {
+                    StmtKind::If(_, a, b) | StmtKind::Version { fast: a, fallback: b, .. } => vec![a, b],
+                    StmtKind::For(each) => vec![&$($mut)? each.body],
+                    StmtKind::While { body, .. } | StmtKind::Labelled(_, body) => vec![body],
+                    _ => vec![],
+                }
+            }
+        }
+    };
+}
+
+listings!(operands, exprs, blocks, iter, as_deref);
+listings!(operands_mut, exprs_mut, blocks_mut, iter_mut, as_deref_mut, mut);
+
+impl Expr {
+    /// Visits this expression and all within it, parents first.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        visit(self);
+        self.operands().into_iter().for_each(|operand| operand.walk(visit));
+    }
+
+    /// Whether this expression or one within it passes the test.
+    pub fn any(&self, test: &impl Fn(&Expr) -> bool) -> bool {
+        test(self) || self.operands().into_iter().any(|operand| operand.any(test))
+    }
+
+    pub fn uses(&self, var: VarId) -> bool {
+        self.any(&|expr| expr.as_var() == Some(var))
+    }
+
+    /// Edits this expression and all within it, operands first. What an edit puts in is not visited.
+    pub fn rewrite(&mut self, edit: &mut impl FnMut(&mut Expr)) {
+        self.operands_mut().into_iter().for_each(|operand| operand.rewrite(edit));
+        edit(self);
+    }
+
+    /// A copy with `value` in place of `var`.
+    pub fn with(&self, var: VarId, value: &Expr) -> Expr {
+        let mut copy = self.clone();
+        copy.rewrite(&mut |expr| {
+            if expr.as_var() == Some(var) {
+                *expr = value.clone();
+            }
+        });
+        copy
+    }
+}
+
+impl Stmt {
+    /// The variable that the statement itself declares or changes.
+    pub fn target(&self) -> Option<VarId> {
+        match &self.kind {
+            StmtKind::Let(var, _) | StmtKind::Assign(var, _) | StmtKind::Reduce(var, ..) => Some(*var),
+            StmtKind::For(each) => Some(each.var),
+            _ => None,
+        }
+    }
+
+    pub fn target_mut(&mut self) -> Option<&mut VarId> {
+        match &mut self.kind {
+            StmtKind::Let(var, _) | StmtKind::Assign(var, _) | StmtKind::Reduce(var, ..) => Some(var),
+            StmtKind::For(each) => Some(&mut each.var),
+            _ => None,
+        }
+    }
+}
+
+/// Visits every statement at any depth, parents first.
+pub fn each_stmt<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
+    for stmt in block {
+        visit(stmt);
+        stmt.blocks().into_iter().for_each(|inner| each_stmt(inner, visit));
+    }
+}
+
+/// Edits every statement at any depth, nested ones first.
+pub fn each_stmt_mut(block: &mut [Stmt], edit: &mut impl FnMut(&mut Stmt)) {
+    for stmt in block {
+        stmt.blocks_mut().into_iter().for_each(|inner| each_stmt_mut(inner, edit));
+        edit(stmt);
+    }
+}
+
+/// Visits every expression at any depth, parents first.
+pub fn each_expr<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Expr)) {
+    each_stmt(block, &mut |stmt| stmt.exprs().into_iter().for_each(|expr| expr.walk(visit)));
+}
+
+/// Edits every expression at any depth, operands first.
+pub fn rewrite_exprs(block: &mut [Stmt], edit: &mut impl FnMut(&mut Expr)) {
+    each_stmt_mut(block, &mut |stmt| stmt.exprs_mut().into_iter().for_each(|expr| expr.rewrite(edit)));
+}
