@@ -5,14 +5,20 @@
 
 mod expr;
 mod function;
+pub mod interpret;
 pub mod math;
+pub mod polynomial;
+mod simplify;
 pub mod site;
 mod stmt;
+pub mod text;
 mod types;
+mod verify;
 mod walk;
 
 pub use expr::{Access, BinaryOp, Call, CompareOp, Expr, ExprKind, UnaryOp};
 pub use function::{Buffer, BufferId, Function, Held, Origin, Param, VarId, Variable};
 pub use stmt::{Assumption, Axis, Block, Footprint, For, Isa, LabelId, LoopId, Span, Stmt, StmtKind};
 pub use types::{Scalar, Type};
-pub use walk::{each_expr, each_stmt, each_stmt_mut, rewrite_exprs};
+pub use verify::{MAX_LANES, VerifyError, verify};
+pub use walk::*;
