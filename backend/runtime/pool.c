@@ -10,6 +10,8 @@ extern int *uir_libc_errno_location(void) __asm__("__errno_location");
 extern int uir_libc_pthread_atfork(void (*)(void), void (*)(void), void (*)(void)) __asm__("pthread_atfork");
 extern int uir_libc_pthread_attr_destroy(void *) __asm__("pthread_attr_destroy");
 extern int uir_libc_pthread_attr_init(void *) __asm__("pthread_attr_init");
+extern int uir_libc_pthread_attr_setaffinity_np(void *, unsigned long, const void *)
+    __asm__("pthread_attr_setaffinity_np") __attribute__((__weak__));
 extern int uir_libc_pthread_attr_setstacksize(void *, unsigned long) __asm__("pthread_attr_setstacksize");
 extern int uir_libc_pthread_create(unsigned long *, const void *, void *(*)(void *), void *) __asm__("pthread_create");
 extern int uir_libc_pthread_join(unsigned long, void **) __asm__("pthread_join");
@@ -24,7 +26,8 @@ extern int uir_libc_omp_in_parallel(void) __asm__("omp_in_parallel");
 #if defined __linux__ && defined __x86_64__ && defined __LP64__
 enum {
     uir_v1_sys_read = 0, uir_v1_sys_close = 3, uir_v1_sys_yield = 24, uir_v1_sys_getrlimit = 97,
-    uir_v1_sys_futex = 202, uir_v1_sys_getaffinity = 204, uir_v1_sys_openat = 257
+    uir_v1_sys_futex = 202, uir_v1_sys_setaffinity = 203, uir_v1_sys_getaffinity = 204, uir_v1_sys_openat = 257,
+    uir_v1_sys_getcpu = 309
 };
 
 /* Returns a negative error number on failure, and leaves errno alone. */
@@ -53,7 +56,8 @@ static int uir_v1_widest_isa(void) {
 #elif defined __linux__ && defined __aarch64__ && defined __LP64__
 enum {
     uir_v1_sys_openat = 56, uir_v1_sys_close = 57, uir_v1_sys_read = 63, uir_v1_sys_futex = 98,
-    uir_v1_sys_getaffinity = 123, uir_v1_sys_yield = 124, uir_v1_sys_getrlimit = 163
+    uir_v1_sys_setaffinity = 122, uir_v1_sys_getaffinity = 123, uir_v1_sys_yield = 124, uir_v1_sys_getrlimit = 163,
+    uir_v1_sys_getcpu = 168
 };
 
 static __inline__ long uir_v1_syscall(long number_, long a_, long b_, long c_, long d_) {
@@ -116,6 +120,7 @@ struct __attribute__((__aligned__(128))) uir_v1_share {
 struct uir_v1_worker {
     unsigned state_, joinable_;
     unsigned long handle_, failed_at_;
+    unsigned long cpus_[uir_v1_max_threads / 64]; /* the affinity to take on once it runs */
 };
 
 struct uir_v1_pool {
@@ -284,7 +289,7 @@ static __inline__ const struct uir_v1_settings *uir_v1_get_settings(void) {
 
 /* ---- Whether a fork pays ---- */
 
-/* Calls too small to wake the workers are added up while they follow each other closely enough to keep them spinning. */
+/* Calls too small to wake the workers are added up while they come close enough together to keep them spinning. */
 __attribute__((__noinline__)) static int uir_v1_worth_waking(unsigned long work_) {
     unsigned long now_ = uir_v1_now(), idle_ = now_ - __atomic_load_n(&uir_v1_pool.joined_at_, __ATOMIC_RELAXED);
     if (idle_ < uir_v1_spin_time)
@@ -412,13 +417,38 @@ __attribute__((__cold__)) static void uir_v1_watch_forks(void) {
 }
 
 __attribute__((__cold__)) static void uir_v1_reap(struct uir_v1_worker *worker_) {
-    int cancel_ = 0;
-    if (!worker_->joinable_)
-        return;
-    uir_libc_pthread_setcancelstate(1 /* disabled: the user's loop is no cancellation point */, &cancel_);
-    uir_libc_pthread_join(worker_->handle_, 0);
-    uir_libc_pthread_setcancelstate(cancel_, &cancel_);
+    if (worker_->joinable_)
+        uir_libc_pthread_join(worker_->handle_, 0);
     worker_->joinable_ = 0;
+}
+
+/* A join, and a creation that fails, are cancellation points, and the user's loop is none. Returns the old state. */
+__attribute__((__cold__)) static int uir_v1_set_cancel_state(int disabled_) {
+    uir_libc_pthread_setcancelstate(disabled_, &disabled_);
+    return disabled_;
+}
+
+/* Linux often queues a new thread behind its creator for milliseconds, even beside an idle core. So a worker starts
+   apart_, barred from the creator's CPU, and then lifts the bar. Returns whether it was created. */
+__attribute__((__cold__)) static int uir_v1_create_thread(unsigned long index_, int apart_) {
+    struct uir_v1_worker *worker_ = &uir_v1_pool.workers_[index_];
+    unsigned long attributes_[16] = {0}, stack_[2] = {0, 0};
+    unsigned cpu_ = 0;
+    uir_libc_pthread_attr_init(attributes_);
+    /* As much stack as the main thread may have, within reason, and room for thread-local data. */
+    uir_v1_syscall(uir_v1_sys_getrlimit, 3 /* RLIMIT_STACK */, (long)stack_, 0, 0);
+    uir_libc_pthread_attr_setstacksize(attributes_, (stack_[0] >> 28 ? 1ul << 28 : stack_[0]) + (8ul << 20));
+    uir_v1_syscall(uir_v1_sys_getcpu, (long)&cpu_, 0, 0, 0);
+    if (uir_v1_syscall(uir_v1_sys_getaffinity, 0, sizeof worker_->cpus_, (long)worker_->cpus_, 0) > 0 && apart_ &&
+        cpu_ < uir_v1_max_threads && uir_libc_pthread_attr_setaffinity_np) {
+        unsigned long word_ = worker_->cpus_[cpu_ / 64];
+        worker_->cpus_[cpu_ / 64] &= ~(1ul << cpu_ % 64);
+        uir_libc_pthread_attr_setaffinity_np(attributes_, sizeof worker_->cpus_, worker_->cpus_);
+        worker_->cpus_[cpu_ / 64] = word_;
+    }
+    int created_ = !uir_libc_pthread_create(&worker_->handle_, attributes_, uir_v1_work, (void *)index_);
+    uir_libc_pthread_attr_destroy(attributes_);
+    return created_;
 }
 
 /* If this fails, the others take the worker's shares, and it is tried again after a while. */
@@ -427,22 +457,18 @@ __attribute__((__cold__, __noinline__)) static void uir_v1_start_worker(unsigned
     if (worker_->failed_at_ && uir_v1_now() - worker_->failed_at_ < uir_v1_idle_time)
         return;
     /* Open stay the faults ILL, TRAP, BUS, FPE, SEGV and SYS, and 32 and 33, which libc needs for setuid. */
-    unsigned long blocked_[16] = {~0x1c00004d8ul}, before_[16] = {0}, attributes_[16] = {0}, stack_[2] = {0, 0};
-    int error_ = *uir_libc_errno_location();
+    unsigned long blocked_[16] = {~0x1c00004d8ul}, before_[16] = {0};
+    int error_ = *uir_libc_errno_location(), cancel_ = uir_v1_set_cancel_state(1);
     uir_v1_reap(worker_);
-    /* As much stack as the main thread may have, within reason, and room for thread-local data. */
-    uir_v1_syscall(uir_v1_sys_getrlimit, 3 /* RLIMIT_STACK */, (long)stack_, 0, 0);
-    uir_libc_pthread_attr_init(attributes_);
-    uir_libc_pthread_attr_setstacksize(attributes_, (stack_[0] >> 28 ? 1ul << 28 : stack_[0]) + (8ul << 20));
     uir_libc_pthread_sigmask(2 /* SIG_SETMASK */, blocked_, before_);
     __atomic_store_n(&worker_->state_, uir_v1_awake, __ATOMIC_RELAXED);
-    worker_->joinable_ = !uir_libc_pthread_create(&worker_->handle_, attributes_, uir_v1_work, (void *)index_);
+    worker_->joinable_ = uir_v1_create_thread(index_, 1) || uir_v1_create_thread(index_, 0);
     if (!worker_->joinable_) {
         __atomic_store_n(&worker_->state_, uir_v1_absent, __ATOMIC_RELAXED);
         worker_->failed_at_ = uir_v1_now();
     }
     uir_libc_pthread_sigmask(2, before_, 0);
-    uir_libc_pthread_attr_destroy(attributes_);
+    uir_v1_set_cancel_state(cancel_);
     *uir_libc_errno_location() = error_;
 }
 
@@ -485,6 +511,8 @@ static int uir_v1_await_job(unsigned self_, unsigned last_job_) {
 static void *uir_v1_work(void *index_) {
     unsigned self_ = (unsigned)(unsigned long)index_, job_;
     struct uir_v1_share *shares_ = uir_v1_pool.shares_;
+    struct uir_v1_worker *worker_ = &uir_v1_pool.workers_[self_];
+    uir_v1_syscall(uir_v1_sys_setaffinity, 0, sizeof worker_->cpus_, (long)worker_->cpus_, 0);
     do {
         job_ = __atomic_load_n(&shares_[self_].job_, __ATOMIC_ACQUIRE);
         unsigned parts_ = __atomic_load_n(&shares_[self_].parts_, __ATOMIC_RELAXED);
@@ -505,12 +533,14 @@ __attribute__((__cold__, __destructor__(101))) static void uir_v1_stop_workers(v
     if (!__atomic_load_n(&uir_v1_copy_used, __ATOMIC_RELAXED) ||
         __atomic_exchange_n(&uir_v1_pool.held_, 1, __ATOMIC_ACQUIRE))
         return;
+    int cancel_ = uir_v1_set_cancel_state(1);
     __atomic_store_n(&uir_v1_pool.closing_, 1, __ATOMIC_SEQ_CST);
     for (int index_ = 1; index_ < uir_v1_pool.settings_.threads; index_++) {
         uir_v1_wake(&uir_v1_pool.workers_[index_]);
         uir_v1_reap(&uir_v1_pool.workers_[index_]);
         uir_v1_pool.workers_[index_].state_ = uir_v1_absent;
     }
+    uir_v1_set_cancel_state(cancel_);
     __atomic_store_n(&uir_v1_pool.closing_, 0, __ATOMIC_RELAXED);
     __atomic_store_n(&uir_v1_pool.held_, 0, __ATOMIC_RELEASE);
 }
