@@ -18,7 +18,7 @@ void julia(int height, int width, int limit, double c_re, double c_im, int escap
 
 int main(int argc, char **argv) {
     bench_init(argc, argv);
-    int height = bench_size(1000, 91, 10), width = bench_size(1600, 141, 18), limit = bench_size(600, 100, 30);
+    int height = bench_size(1800, 91, 10), width = bench_size(2900, 141, 18), limit = bench_size(600, 100, 30);
     void *escape = bench_alloc(sizeof(int[height][width]));
     while (bench_repeat(1))
         julia(height, width, limit, -0.75, 0.11, escape);

@@ -1,1 +1,0 @@
-//! Times uirc-c beside its peers.
