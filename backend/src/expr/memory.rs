@@ -1,0 +1,281 @@
+//! Loads and stores. A lane that is masked off never touches memory, and no load reaches past its outermost elements.
+
+use std::slice::from_ref;
+
+use itertools::Itertools;
+use uir::{Access, Expr, Isa, Scalar, Type};
+
+use super::mask::all_bits;
+use super::subscript::{Linear, distance, row_major};
+use crate::printer::Printer;
+use crate::value::{Kind, NARROWEST, Value, as_integers, integer, lane_letters, padded_lanes, size};
+
+/// Up to this stride, whole vectors and shuffles beat moving each lane by itself.
+const DENSEST_STRIDES: std::ops::RangeInclusive<i128> = 2..=4;
+
+/// A vector access, with its lanes as memory holds them.
+struct Place {
+    ty: Type,
+    /// The address that the lanes' distances start from.
+    base: Value,
+    linear: Linear,
+    mask: Option<Value>,
+}
+
+fn advanced(pointer: &Value, elements: i64) -> Value {
+    Value::new(format!("({pointer} + {elements})"), pointer.kind)
+}
+
+impl Printer<'_> {
+    fn element(&mut self, access: &Access) -> Value {
+        let buffer = &self.function[access.buffer];
+        let offset = self.expr(&row_major(buffer, &access.index));
+        Value::new(format!("{}[{}]", self.buffer_name(access.buffer), offset.bare()), buffer.element)
+    }
+
+    fn place(&mut self, access: &Access, lanes: u32) -> Place {
+        let buffer = &self.function[access.buffer];
+        let linear = Linear::offset(buffer, &access.index);
+        let address = format!("({} + {})", self.buffer_name(access.buffer), self.expr(&linear.base));
+        let scalar = if buffer.element == Scalar::Bool { Scalar::U8 } else { buffer.element };
+        let base = self.reinterpret(&Value::new(address, Kind::Pointer(buffer.element)), Kind::Pointer(scalar));
+        Place { ty: Type { scalar, lanes }, base, linear, mask: access.mask.as_ref().map(|mask| self.expr(mask)) }
+    }
+
+    pub fn load(&mut self, access: &Access, ty: Type) -> Value {
+        if !ty.is_vector() {
+            return self.element(access);
+        }
+        let place = self.place(access, ty.lanes);
+        let loaded = match (place.linear.constant_stride(), &place.mask) {
+            (Some(1), mask) => self.load_run(&place.base, place.ty, mask.as_ref()),
+            (Some(-1), mask) => {
+                let mask = mask.as_ref().map(|mask| self.reverse(mask));
+                let run = self.load_run(&advanced(&place.base, 1 - i64::from(ty.lanes)), place.ty, mask.as_ref());
+                self.reverse(&run)
+            }
+            (Some(stride), None) if DENSEST_STRIDES.contains(&stride) && self.shuffles_well(place.ty) => {
+                self.load_dense(&place.base, place.ty, stride as u32)
+            }
+            _ => self.gather_natively(&place).unwrap_or_else(|| self.gather(place)),
+        };
+        self.convert(&loaded, ty.scalar)
+    }
+
+    /// A statement, without its semicolon.
+    pub fn store(&mut self, access: &Access, value: &Expr) -> String {
+        let (ty, value) = (value.ty, self.expr(value));
+        if !ty.is_vector() {
+            return format!("{} = {}", self.element(access), value.bare());
+        }
+        let place = self.place(access, ty.lanes);
+        let value = self.convert(&value, place.ty.scalar);
+        let stored = match place.linear.constant_stride() {
+            Some(1) => self.store_run(&place.base, &value, place.mask.as_ref()),
+            Some(-1) => {
+                let (value, mask) = (self.reverse(&value), place.mask.map(|mask| self.reverse(&mask)));
+                self.store_run(&advanced(&place.base, 1 - i64::from(ty.lanes)), &value, mask.as_ref())
+            }
+            Some(stride)
+                if DENSEST_STRIDES.contains(&stride) && place.mask.is_none() && self.has_avx512_for(place.ty) =>
+            {
+                self.store_dense(&place.base, &value, stride as u32)
+            }
+            _ => self.scatter(place, value),
+        };
+        stored.text
+    }
+
+    /// SSE2 has no general shuffle of bytes or words.
+    fn shuffles_well(&self, ty: Type) -> bool {
+        self.fits(ty) && (self.scope.isa != Isa::Baseline || ty.scalar.bytes() >= 4)
+    }
+
+    /// The lvalue of a whole register at an address.
+    fn register_at(&mut self, pointer: &Value, ty: Type) -> String {
+        format!("*({} *){pointer}", self.prelude.memory_name(ty))
+    }
+
+    /// The mnemonic of a masked move, where there is one.
+    fn masked_move(&self, ty: Type) -> Option<String> {
+        let letters = lane_letters(ty.scalar);
+        match (self.scope.isa, ty.scalar.is_float()) {
+            _ if !self.has_avx_for(ty) => None,
+            (Isa::Avx512, true) => Some(format!("vmovu{letters}")),
+            (Isa::Avx512, false) => Some(format!("vmovdqu{}", 8 * ty.scalar.bytes())),
+            (_, true) => Some(format!("vmaskmov{letters}")),
+            (_, false) => (ty.scalar.bytes() >= 4).then(|| format!("vpmaskmov{letters}")),
+        }
+    }
+
+    /// The operand that tells the compiler which memory a masked move may touch. Its size is left open, because the
+    /// array may end before the register does.
+    fn masked_memory(pointer: &Value) -> String {
+        format!("(*(char (*)[]){pointer})")
+    }
+
+    fn load_run(&mut self, base: &Value, ty: Type, mask: Option<&Value>) -> Value {
+        let Some(mask) = mask else { return self.load_whole_run(base, ty) };
+        self.apply("load_masked", ty, &[base.clone(), mask.clone()], |printer, params| {
+            let (base, mask, name) = (&params[0], &params[1], printer.type_name(ty));
+            let Some(mnemonic) = printer.masked_move(ty) else {
+                let (bits, whole) = (printer.mask_bits(mask), printer.load_whole_run(base, ty));
+                let each = printer.for_each_lane(Some(mask), ty.lanes, &format!("r_[lane_] = {base}[lane_];"));
+                return format!(
+                    "if ({bits} == {}) return {whole};\n{name} r_ = {{0}};\n{each}\nreturn r_;",
+                    all_bits(ty.lanes)
+                );
+            };
+            let operands = if printer.scope.isa == Isa::Avx512 { "%1, %0%{%2%}%{z%}" } else { "%1, %2, %0" };
+            let (mask, output) = (printer.tight_mask(mask, ty), printer.constraint(ty.into()));
+            let inputs = format!("\"m\"{}, {}", Self::masked_memory(base), printer.operand(&mask));
+            format!("{name} r_;\n__asm__(\"{mnemonic} {operands}\" : \"={output}\"(r_) : {inputs});\nreturn r_;")
+        })
+    }
+
+    fn load_whole_run(&mut self, base: &Value, ty: Type) -> Value {
+        self.compose("load", ty, from_ref(base), |printer, params| {
+            if size(ty) >= NARROWEST {
+                return Value::new(printer.register_at(&params[0], ty), ty);
+            }
+            let word = integer(size(ty).max(4), false);
+            let bits = printer.register_at(&params[0], integer(size(ty), false).into());
+            let words = printer.type_name(Type { scalar: word, lanes: 2 });
+            Value::new(format!("({})({words}){{{bits}}}", printer.type_name(ty)), ty)
+        })
+    }
+
+    fn store_run(&mut self, base: &Value, value: &Value, mask: Option<&Value>) -> Value {
+        let Some(mask) = mask else { return self.store_whole_run(base, value) };
+        let ty = value.ty();
+        self.apply("store_masked", Kind::Void, &[base.clone(), value.clone(), mask.clone()], |printer, params| {
+            let (base, value, mask) = (&params[0], &params[1], &params[2]);
+            let Some(mnemonic) = printer.masked_move(ty) else {
+                let (bits, whole) = (printer.mask_bits(mask), printer.store_whole_run(base, value));
+                let each = printer.for_each_lane(Some(mask), ty.lanes, &format!("{base}[lane_] = {value}[lane_];"));
+                return format!("if ({bits} == {}) {{\n{whole};\nreturn;\n}}\n{each}", all_bits(ty.lanes));
+            };
+            let operands = if printer.scope.isa == Isa::Avx512 { "%1, %0%{%2%}" } else { "%1, %2, %0" };
+            let mask = printer.tight_mask(mask, ty);
+            let inputs = format!("{}, {}", printer.operand(value), printer.operand(&mask));
+            format!("__asm__(\"{mnemonic} {operands}\" : \"+m\"{} : {inputs});", Self::masked_memory(base))
+        })
+    }
+
+    fn store_whole_run(&mut self, base: &Value, value: &Value) -> Value {
+        let ty = value.ty();
+        self.apply("store", Kind::Void, &[base.clone(), value.clone()], |printer, params| {
+            if size(ty) >= NARROWEST {
+                return format!("{} = {};", printer.register_at(&params[0], ty), params[1]);
+            }
+            let word = integer(size(ty), false);
+            let words = printer.reinterpret(&params[1], Type { scalar: word, lanes: 2 });
+            format!("{} = {words}[0];", printer.register_at(&params[0], word.into()))
+        })
+    }
+
+    /// Loads runs that cover the lanes, the last moved back to end with them, and shuffles each into the result.
+    fn load_dense(&mut self, base: &Value, ty: Type, stride: u32) -> Value {
+        self.apply(&format!("load_every_{stride}"), ty, from_ref(base), |printer, params| {
+            let starts = dense_runs(ty.lanes, stride);
+            let first = printer.load_whole_run(&params[0], ty);
+            let mut body = format!("{} r_ = {first};\n", printer.type_name(ty));
+            for (at, &start) in starts.iter().enumerate().skip(1) {
+                let picks = (0..ty.lanes).map(|lane| match lane * stride {
+                    element if (start..start + ty.lanes).contains(&element) => ty.lanes + element - start,
+                    element if at == 1 && element < start => element,
+                    _ => lane,
+                });
+                let run = printer.load_whole_run(&advanced(&params[0], start.into()), ty);
+                body += &format!("r_ = {};\n", printer.shuffle(&Value::new("r_", ty), &run, &picks.collect_vec()));
+            }
+            body + "return r_;"
+        })
+    }
+
+    /// Spreads the lanes over runs and stores each under a constant mask.
+    fn store_dense(&mut self, base: &Value, value: &Value, stride: u32) -> Value {
+        let ty = value.ty();
+        self.apply(&format!("store_every_{stride}"), Kind::Void, &[base.clone(), value.clone()], |printer, params| {
+            let stores = dense_runs(ty.lanes, stride).into_iter().map(|start| {
+                let elements = start..start + ty.lanes;
+                let spread =
+                    printer.shuffle(&params[1], &params[1], &elements.clone().map(|at| at / stride).collect_vec());
+                let bits: u64 = elements.filter(|at| at % stride == 0).map(|at| 1 << (at - start)).sum();
+                let mask = Value::new(format!("{bits:#x}uL"), Kind::Bits(ty.lanes));
+                format!("{};\n", printer.store_run(&advanced(&params[0], start.into()), &spread, Some(&mask)))
+            });
+            stores.collect()
+        })
+    }
+
+    /// The gather instruction, where it applies and a mask or the number of lanes makes it worth its cost.
+    fn gather_natively(&mut self, place: &Place) -> Option<Value> {
+        let ty = place.ty;
+        let [(index, scale)] = &place.linear.vectors[..] else { return None };
+        let lane = if Scalar::I32.holds(index.ty.scalar) { Scalar::I32 } else { Scalar::I64 };
+        let index_ty = ty.with_scalar(lane);
+        let simple = scale.as_int() == Some(1) && place.linear.stride.as_int() == Some(0) && ty.scalar.bytes() >= 4;
+        let whole = [ty, index_ty].iter().all(|&ty| self.has_avx_for(ty) && padded_lanes(ty) == ty.lanes);
+        if !simple || !whole || (place.mask.is_none() && ty.lanes < 16) {
+            return None;
+        }
+        let index = self.expr(&index.clone().cast(lane));
+        let mask = place.mask.clone().unwrap_or_else(|| self.broadcast_mask(&Value::int(1, Scalar::Bool), ty.lanes));
+        let mask = self.coerce(&mask, self.mask_for(as_integers(ty, true)));
+        Some(self.apply("gather_native", ty, &[place.base.clone(), index, mask], |printer, params| {
+            let prefix = if ty.scalar.is_float() { "v" } else { "vp" };
+            let mnemonic = format!("{prefix}gather{}{}", lane_letters(lane), lane_letters(ty.scalar));
+            let address = format!("(%2,%3,{})", ty.scalar.bytes());
+            let operands = match printer.scope.isa {
+                Isa::Avx512 => format!("{address}, %0%{{%1%}}"),
+                _ => format!("%1, {address}, %0"),
+            };
+            let [data, mask] = [ty.into(), params[2].kind].map(|kind| printer.constraint(kind));
+            let inputs = format!("{}, {}", printer.operand(&params[0]), printer.operand(&params[1]));
+            format!(
+                "{} r_ = {{0}};\n__asm__ __volatile__(\"{mnemonic} {operands}\" : \"+&{data}\"(r_), \"+&{mask}\"({}) : {inputs} : \"memory\");\nreturn r_;",
+                printer.type_name(ty),
+                params[2]
+            )
+        }))
+    }
+
+    fn gather(&mut self, place: Place) -> Value {
+        let Place { ty, base, linear, mask } = place;
+        let masked = usize::from(mask.is_some());
+        let args = [base].into_iter().chain(mask).chain(linear.arguments(self)).collect_vec();
+        self.apply("gather", ty, &args, |printer, params| {
+            let (base, (mask, terms)) = (&params[0], params[1..].split_at(masked));
+            if mask.is_empty() {
+                return format!(
+                    "return {};",
+                    printer.build(ty, |_, lane| format!("{base}[{}]", distance(terms, lane))).bare()
+                );
+            }
+            let each = format!("r_[lane_] = {base}[{}];", distance(terms, "lane_"));
+            let each = printer.for_each_lane(mask.first(), ty.lanes, &each);
+            format!("{} r_ = {{0}};\n{each}\nreturn r_;", printer.type_name(ty))
+        })
+    }
+
+    fn scatter(&mut self, place: Place, value: Value) -> Value {
+        let Place { ty, base, linear, mask } = place;
+        let masked = usize::from(mask.is_some());
+        let args = [base, value].into_iter().chain(mask).chain(linear.arguments(self)).collect_vec();
+        self.apply("scatter", Kind::Void, &args, |printer, params| {
+            let (mask, terms) = params[2..].split_at(masked);
+            let store = |lane: &str| format!("{}[{}] = {}[{lane}];", params[0], distance(terms, lane), params[1]);
+            match mask.first() {
+                None => (0..ty.lanes).map(|lane| store(&lane.to_string())).join("\n"),
+                mask => printer.for_each_lane(mask, ty.lanes, &store("lane_")),
+            }
+        })
+    }
+}
+
+/// Where the runs of `lanes` elements start that cover a strided access and no element beyond it.
+fn dense_runs(lanes: u32, stride: u32) -> Vec<u32> {
+    let last = (lanes - 1) * stride + 1 - lanes;
+    (0..last).step_by(lanes as usize).chain([last]).collect()
+}

@@ -1,0 +1,83 @@
+//! Versions: the tests of assumptions, and a function of its own for the code of each instruction set.
+
+use itertools::Itertools;
+use uir::{Assumption, Expr, Footprint, Isa, Stmt};
+
+use super::Labels;
+use super::outline::arguments;
+use crate::expr::row_major;
+use crate::prelude::Runtime;
+use crate::printer::{Overflow, Printer};
+use crate::text::Code;
+use crate::value::Value;
+
+impl Printer<'_> {
+    pub(super) fn version(&mut self, assumptions: &[Assumption], fast: &[Stmt], fallback: &[Stmt], code: &mut Code) {
+        let isa = self.isa_under(assumptions);
+        let tests = assumptions.iter().map(|assumption| self.test(assumption)).join(" && ");
+        let declares = tests.contains("uir_overflow");
+        if declares {
+            code.line("{\nint uir_overflow = 0;");
+        }
+        let opening = format!("if ({}) {{", if tests.is_empty() { "1" } else { &tests });
+        if isa == self.scope.isa {
+            code.line(opening);
+            self.block(fast, &mut Labels::new(), code);
+            code.line("} else {");
+        } else {
+            let (captures, scope) = self.captures(fast, isa, None);
+            let purpose = format!("{isa:?}").to_lowercase();
+            let name = self.outline(&purpose, &captures, scope, |printer, code| {
+                printer.block(fast, &mut Labels::new(), code);
+            });
+            code.line(format!("#ifdef __x86_64__\n{opening}\n{name}({});\n}} else\n#endif\n{{", arguments(&captures)));
+        }
+        self.block(fallback, &mut Labels::new(), code);
+        code.line(if declares { "}\n}" } else { "}" });
+    }
+
+    /// The instruction set of code that runs under these assumptions.
+    pub fn isa_under(&self, assumptions: &[Assumption]) -> Isa {
+        assumptions.iter().fold(self.scope.isa, |widest, assumption| match assumption {
+            Assumption::Isa(isa) => widest.max(*isa),
+            _ => widest,
+        })
+    }
+
+    pub fn with_overflow(&mut self, overflow: Overflow, expr: &Expr) -> Value {
+        // The arithmetic of a guard or an estimate is none of the user's.
+        let outer = (std::mem::replace(&mut self.overflow, overflow), self.raises_flags);
+        let value = self.expr(expr);
+        (self.overflow, self.raises_flags) = outer;
+        value
+    }
+
+    /// A condition in parentheses. It may need an `int uir_overflow` that is 0.
+    pub fn test(&mut self, assumption: &Assumption) -> String {
+        let text = match assumption {
+            Assumption::Isa(isa) => return format!("(uir_v1_get_settings()->isa >= {})", *isa as u8),
+            Assumption::Pays(condition) => {
+                return format!("({} || uir_v1_get_settings()->force)", self.with_overflow(Overflow::Wraps, condition));
+            }
+            Assumption::Holds(condition) => self.with_overflow(Overflow::Reported, condition).text,
+            Assumption::Disjoint(one, other) => {
+                self.prelude.include(Runtime::Guard);
+                let touched = [one, other].map(|footprint| &footprint.touched);
+                let conditional = touched.into_iter().dedup().filter(|touched| touched.as_int() != Some(1));
+                let untouched: String = conditional
+                    .map(|touched| format!("!{} || ", self.with_overflow(Overflow::Reported, touched)))
+                    .collect();
+                format!("({untouched}uir_v1_apart({}, {}))", self.bytes(one), self.bytes(other))
+            }
+        };
+        if text.contains("uir_overflow") { format!("({text} && !uir_overflow)") } else { format!("({text})") }
+    }
+
+    fn bytes(&mut self, footprint: &Footprint) -> String {
+        let buffer = &self.function[footprint.buffer];
+        let [first, last] = [&footprint.first, &footprint.last]
+            .map(|index| self.with_overflow(Overflow::Reported, &row_major(buffer, index)));
+        let name = self.buffer_name(footprint.buffer);
+        format!("uir_v1_elements(&uir_overflow, {name}, sizeof *{name}, {}, {})", first.bare(), last.bare())
+    }
+}
