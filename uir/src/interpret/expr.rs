@@ -113,7 +113,13 @@ impl Machine<'_> {
             })
         };
         let lanes = index.iter().map(Vec::len).max().unwrap_or(1);
-        (0..lanes).map(|lane| (in_lane(&active, lane) == TRUE).then(|| place(lane)).transpose()).collect()
+        let places = (0..lanes).map(|lane| (in_lane(&active, lane) == TRUE).then(|| place(lane)).transpose());
+        let places: Vec<_> = places.collect::<Result<_, _>>()?;
+        for &place in places.iter().flatten() {
+            let reached = self.reached[access.buffer.0 as usize].get_or_insert(place..place);
+            *reached = reached.start.min(place)..reached.end.max(place + 1);
+        }
+        Ok(places)
     }
 
     fn call(&mut self, call: &Call, ty: Type) -> Result<Value, Error> {

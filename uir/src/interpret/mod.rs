@@ -1,4 +1,4 @@
-//! Runs a function. This defines what UIR means: every pass must leave the outcome as it is.
+//! Runs a function. This defines what UIR means: every pass must leave the results, memory and `errno` as they are.
 //!
 //! Each buffer is an array of its own, so footprints in distinct buffers are disjoint. Every other assumption is
 //! evaluated. Floats round to nearest, and a libm function whose result IEEE 754 does not fix may differ from the
@@ -8,6 +8,8 @@ mod arithmetic;
 mod expr;
 mod routines;
 mod stmt;
+
+use std::ops::Range;
 
 use crate::{Function, Isa, Param, Scalar, Span, VerifyError};
 
@@ -72,13 +74,14 @@ pub enum Errno {
     Range,
 }
 
-/// Everything that a caller can observe.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Outcome {
     /// One per parameter, with results and buffers as the function left them.
     pub arguments: Vec<Argument>,
     /// `None` if no call set it.
     pub errno: Option<Errno>,
+    /// For each buffer of the function, the smallest range of its `elements` that holds all that were accessed.
+    pub reached: Vec<Option<Range<usize>>>,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -111,6 +114,7 @@ pub fn run(function: &Function, arguments: &[Argument], options: Options) -> Res
         options,
         variables: vec![Vec::new(); function.variables.len()],
         buffers: vec![Memory::default(); function.buffers.len()],
+        reached: vec![None; function.buffers.len()],
         errno: None,
     };
     if arguments.len() != function.params.len() {
@@ -122,7 +126,11 @@ pub fn run(function: &Function, arguments: &[Argument], options: Options) -> Res
         Param::Value(var) | Param::Result(var) => Argument::Scalar(machine.variables[var.0 as usize][0]),
         Param::Buffer(buffer) => Argument::Buffer(std::mem::take(&mut machine.buffers[buffer.0 as usize])),
     });
-    Ok(Outcome { arguments: arguments.collect(), errno: machine.errno.map(|(errno, _)| errno) })
+    Ok(Outcome {
+        arguments: arguments.collect(),
+        errno: machine.errno.map(|(errno, _)| errno),
+        reached: machine.reached,
+    })
 }
 
 /// One number per lane.
@@ -133,6 +141,7 @@ struct Machine<'a> {
     options: Options,
     variables: Vec<Value>,
     buffers: Vec<Memory>,
+    reached: Vec<Option<Range<usize>>>,
     /// With the order of the call that set it.
     errno: Option<(Errno, Vec<i128>)>,
 }
