@@ -1,0 +1,8 @@
+//! The `uirc-c` commands: their arguments, the order of the stages, reports and output files.
+
+mod arguments;
+pub mod command;
+mod output;
+pub mod pipeline;
+mod report;
+mod verdict;

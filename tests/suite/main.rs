@@ -1,0 +1,9 @@
+//! Tests of the whole compiler. They are one program, so that they share the harness and are linked once.
+
+mod commands;
+mod dependences;
+mod harness;
+mod linking;
+mod programs;
+mod reports;
+mod stages;
