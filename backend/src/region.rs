@@ -123,7 +123,9 @@ impl Printer<'_> {
             body += &self.folding_test(&call);
         }
         let values: String = locals.iter().map(|local| format!("{}, ", local.name)).collect();
-        body += &format!("struct {stem} uir_copy = {{{values}0}};\nif (!{stem}_guard(&uir_copy, uir_why)) return 0;\n");
+        body += &format!(
+            "struct {stem} uir_copy = {{{values}0}};\nif (!{stem}_guard(&uir_copy, uir_why) || uir_why) return 0;\n"
+        );
         for local in locals.iter().filter(|local| matches!(local.param, Param::Result(_))) {
             body += &format!("uir_frame->{0} = uir_copy.{0};\n", local.member);
         }
