@@ -86,7 +86,7 @@ static void uir_v1_run_chunks(struct uir_v1_fork *fork_, void (*body_)(int, void
     int *errno_ = uir_libc_errno_location(), before_ = *errno_;
     struct uir_v1_fenv fenv_ = uir_v1_get_fenv();
     *fork_ = (struct uir_v1_fork){start_, step_, trips_ / (unsigned)chunks_, trips_ % (unsigned)chunks_, fenv_, 0, 0};
-    uir_parallel_for(chunks_, body_, fork_);
+    UIR_V1_PARALLEL_FOR(chunks_, body_, fork_);
     fenv_.flags_ |= fork_->raised_;
     uir_v1_swap_fenv(fenv_);
     *errno_ = before_;

@@ -3,7 +3,7 @@
 /* No multiply-add is fused anywhere in this file, so a result never depends on which code ran. The vectorizer of
    gcc 12 fuses complex products whatever fp-contract says. */
 #ifdef __clang__
-#pragma clang fp contract(off)
+#pragma STDC FP_CONTRACT OFF
 #elif defined __x86_64__ && (defined __FMA__ || defined __FMA4__ || defined __AVX512F__) && __GNUC__ < 13
 #pragma GCC optimize("fp-contract=off", "no-tree-loop-vectorize", "no-tree-slp-vectorize")
 #elif defined __FP_FAST_FMA
@@ -16,8 +16,10 @@
 #define UIR_V1_TARGET(features) __attribute__((__target__(features), __min_vector_width__(512)))
 #define UIR_V1_UNFUSED
 #define UIR_V1_SHUFFLE(picks, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#define UIR_V1_FROM(address) *(address)
 #else
 #pragma GCC diagnostic ignored "-Wpragmas"
+#pragma GCC diagnostic ignored "-Waddress"
 #pragma GCC diagnostic ignored "-Waggressive-loop-optimizations"
 #pragma GCC diagnostic ignored "-Warray-bounds"
 #pragma GCC diagnostic ignored "-Wbool-compare"
@@ -42,6 +44,8 @@
 #define UIR_V1_TARGET(features) __attribute__((__target__(features)))
 #define UIR_V1_UNFUSED __attribute__((__optimize__("fp-contract=off", "no-tree-loop-vectorize", "no-tree-slp-vectorize")))
 #define UIR_V1_SHUFFLE(picks, a, b, ...) __builtin_shuffle(a, b, (picks){__VA_ARGS__})
+/* What a masked move may touch. The size is left open, because the array may end before the register does. */
+#define UIR_V1_FROM(address) *(char (*)[])(address)
 #endif
 #define UIR_V1_AVX2 UIR_V1_TARGET("avx2")
 #define UIR_V1_AVX512 UIR_V1_TARGET("avx2,avx512f,avx512vl,avx512dq,avx512bw")

@@ -49,9 +49,10 @@ impl Definitions {
         expanded
     }
 
-    /// The expression without variables that `expr` equals, if there is one.
+    /// The expression without variables that `expr` equals, if there is one. It has no call, which must not repeat.
     pub fn constant(&self, expr: &Expr) -> Option<Expr> {
-        Some(self.expand(expr)).filter(|expanded| depends_only_on(expanded, &|_| false))
+        let is_open = |part: &Expr| matches!(part.kind, ExprKind::Var(_) | ExprKind::Load(_) | ExprKind::Call(_));
+        Some(self.expand(expr)).filter(|expanded| !expanded.any(&is_open))
     }
 }
 

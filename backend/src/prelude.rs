@@ -36,6 +36,16 @@ impl Runtime {
 /// The only names in the prelude that a `-D` macro is likely to share: the fields of the pool's settings.
 const PLAIN_NAMES: [&str; 5] = ["ready", "threads", "isa", "force", "trace"];
 
+/// What surrounds the pool. It defines the function that chunks run through.
+const ALONE: (&str, &str) = ("", "#define UIR_V1_PARALLEL_FOR uir_parallel_for\n");
+
+/// One file cannot define a function twice, even weakly, so here the default takes another name.
+const BESIDE_HOST: (&str, &str) = (
+    "#define uir_parallel_for uir_v1_default_parallel_for\n",
+    "#undef uir_parallel_for\n__attribute__((__weak__)) void uir_parallel_for(int, void (*)(int, void *), void *);\n\
+     #define UIR_V1_PARALLEL_FOR (uir_parallel_for ? uir_parallel_for : uir_v1_default_parallel_for)\n",
+);
+
 /// What tells one inline operation from another.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Signature {
@@ -56,6 +66,8 @@ pub struct Prelude {
     pub functions: String,
     /// The longest `order` of any call.
     pub order_length: usize,
+    /// Whether the user's file names `uir_parallel_for`, and so may define it.
+    pub may_be_host: bool,
 }
 
 impl Prelude {
@@ -118,7 +130,8 @@ impl Prelude {
     pub fn render(&self, tail: &[u8]) -> Vec<u8> {
         let mut text = String::from(include_str!("../runtime/prologue.c"));
         text.extend(PLAIN_NAMES.map(|name| format!("#pragma push_macro(\"{name}\")\n#undef {name}\n")));
-        text.extend(["\n", include_str!("../runtime/pool.c"), "\n"]);
+        let (before, after) = if self.may_be_host { BESIDE_HOST } else { ALONE };
+        text.extend(["\n", before, include_str!("../runtime/pool.c"), after, "\n"]);
         if self.runtime.contains(&Runtime::Errors) {
             text += &format!("enum {{ uir_v1_order_length = {} }};\n\n", self.order_length.max(1));
         }

@@ -22,6 +22,7 @@ const QUIET: &str = "#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored
 pub fn splice(source: &[u8], file_name: &[u8], regions: &[Lowered]) -> Vec<u8> {
     let file = string_literal(file_name);
     let mut prelude = Prelude::default();
+    prelude.may_be_host = mentions(source, "uir_parallel_for");
     let (mut builds, mut reports, mut sites) = (Vec::new(), String::new(), Vec::new());
     for region in regions.iter().sorted_by_key(|region| region.site.start.offset) {
         let stem = stem(&mut prelude, source, region);
@@ -56,16 +57,17 @@ pub fn splice(source: &[u8], file_name: &[u8], regions: &[Lowered]) -> Vec<u8> {
     output
 }
 
+fn mentions(source: &[u8], name: &str) -> bool {
+    source.windows(name.len()).any(|text| text == name.as_bytes())
+}
+
 /// What the names of a region start with: its function and line, and nothing that the user's file contains.
 fn stem(prelude: &mut Prelude, source: &[u8], region: &Lowered) -> String {
     let name = words(&region.function.name);
     let line = format!("_{}", region.line);
     let mut stem = format!("uir_{}{line}", name.strip_suffix(&line).unwrap_or(&name));
-    while source.windows(stem.len()).any(|text| text == stem.as_bytes()) {
-        stem.push('x');
-    }
-    // A second region on the line must not be named like a member of the first one's frame.
-    while prelude.unique(&stem) != stem {
+    // Not numbered: a second region on the line would be named like a member of the first one's frame.
+    while mentions(source, &stem) || prelude.unique(&stem) != stem {
         stem.push('x');
     }
     stem

@@ -4,7 +4,7 @@ use uir::{BinaryOp, CompareOp, Scalar, Type, UnaryOp};
 
 use crate::prelude::Runtime;
 use crate::printer::{Overflow, Printer};
-use crate::value::{Kind, Value, as_integers, lane_letters, padded_lanes, scalar_name};
+use crate::value::{Kind, NARROWEST, Value, as_integers, lane_letters, padded_lanes, scalar_name, size};
 
 fn symbol(op: BinaryOp) -> &'static str {
     match op {
@@ -160,25 +160,39 @@ impl Printer<'_> {
     /// in any rounding mode.
     fn divide_lanes(&mut self, op: BinaryOp, left: &Value, right: &Value) -> Value {
         let ty = left.ty();
-        let args = [self.without_padding(left), self.without_padding(right)];
-        if ty.scalar.bytes() == 8 || ty.scalar == Scalar::U32 {
-            return infix(op, &args[0], &args[1]);
+        let float = if ty.scalar.bytes() < 4 { Scalar::F32 } else { Scalar::F64 };
+        let converts = ty.scalar.bytes() < 8 && (ty.scalar != Scalar::U32 || self.has_avx512_for(ty));
+        let args = [left.clone(), right.clone()];
+        if converts && self.fits(ty.with_scalar(float)) {
+            self.raises_flags = true;
+            self.compose(&word(op), ty, &args, |printer, params| {
+                let [left, right] = [0, 1].map(|at| printer.convert(&params[at], float));
+                let quotient = printer.binary(BinaryOp::Div, &left, &right);
+                let quotient = printer.convert(&quotient, ty.scalar);
+                if op != BinaryOp::Rem {
+                    return quotient;
+                }
+                let product = printer.binary(BinaryOp::Mul, &quotient, &params[1]);
+                printer.binary(BinaryOp::Sub, &params[0], &product)
+            })
+        } else if converts && size(ty) > NARROWEST {
+            self.raises_flags = true;
+            self.apply(&word(op), ty, &args, |printer, params| {
+                let half = ty.with_lanes(ty.lanes / 2);
+                let [low, high] = [0, 1].map(|at| {
+                    let [left, right] =
+                        ["left_", "right_"].map(|name| Value::new(format!("{name}.parts_[{at}]"), half));
+                    printer.divide_lanes(op, &left, &right)
+                });
+                let (parts, left, right) = (printer.in_parts(ty, half), &params[0], &params[1]);
+                format!(
+                    "{parts} left_ = {{{left}}}, right_ = {{{right}}}, r_;\n\
+                     r_.parts_[0] = {low};\nr_.parts_[1] = {high};\nreturn r_.whole_;"
+                )
+            })
+        } else {
+            infix(op, &self.without_padding(left), &self.without_padding(right))
         }
-        self.raises_flags = true;
-        self.compose(&word(op), ty, &args, |printer, params| {
-            let whole = printer.type_name(Type { scalar: Scalar::I32, lanes: padded_lanes(ty) });
-            let float = if ty.scalar == Scalar::I32 { Scalar::F64 } else { Scalar::F32 };
-            let float = printer.type_name(Type { scalar: float, lanes: padded_lanes(ty) });
-            let convert = |value: &str, to: &str| format!("__builtin_convertvector({value}, {to})");
-            let [left, right] = [0, 1].map(|at| convert(&convert(&params[at].text, &whole), &float));
-            let quotient = convert(&convert(&format!("{left} / {right}"), &whole), &printer.type_name(ty));
-            let quotient = Value::new(quotient, ty);
-            if op != BinaryOp::Rem {
-                return quotient;
-            }
-            let product = printer.binary(BinaryOp::Mul, &quotient, &params[1]);
-            printer.binary(BinaryOp::Sub, &params[0], &product)
-        })
     }
 
     fn extreme(&mut self, op: BinaryOp, left: &Value, right: &Value) -> Value {

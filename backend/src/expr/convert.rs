@@ -125,7 +125,12 @@ impl Printer<'_> {
         let parts = size(vector.ty()).div_ceil(NARROWEST);
         let [low, high] = [0, parts - 1].map(|at| Value::new(format!("both_.parts_[{at}]"), part));
         let even = self.pick(&low, &high, (0..part.lanes).map(|lane| 2 * lane));
-        let (whole, part) = (self.type_name(vector.kind), self.type_name(part));
-        format!("union {{ {whole} whole_; {part} parts_[{parts}]; }} both_ = {{{vector}}};\nreturn {even};")
+        format!("{} both_ = {{{vector}}};\nreturn {even};", self.in_parts(vector.ty(), part))
+    }
+
+    /// The type of a union of a vector, `whole_`, and an array of narrower ones, `parts_`.
+    pub fn in_parts(&mut self, whole: Type, part: Type) -> String {
+        let count = size(whole).div_ceil(size(part));
+        format!("union {{ {} whole_; {} parts_[{count}]; }}", self.type_name(whole), self.type_name(part))
     }
 }

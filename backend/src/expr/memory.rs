@@ -108,12 +108,6 @@ impl Printer<'_> {
         }
     }
 
-    /// The operand that tells the compiler which memory a masked move may touch. Its size is left open, because the
-    /// array may end before the register does.
-    fn masked_memory(pointer: &Value) -> String {
-        format!("(*(char (*)[]){pointer})")
-    }
-
     fn load_run(&mut self, base: &Value, ty: Type, mask: Option<&Value>) -> Value {
         let Some(mask) = mask else { return self.load_whole_run(base, ty) };
         self.apply("load_masked", ty, &[base.clone(), mask.clone()], |printer, params| {
@@ -128,7 +122,7 @@ impl Printer<'_> {
             };
             let operands = if printer.scope.isa == Isa::Avx512 { "%1, %0%{%2%}%{z%}" } else { "%1, %2, %0" };
             let (mask, output) = (printer.tight_mask(mask, ty), printer.constraint(ty.into()));
-            let inputs = format!("\"m\"{}, {}", Self::masked_memory(base), printer.operand(&mask));
+            let inputs = format!("\"m\"(UIR_V1_FROM({base})), {}", printer.operand(&mask));
             format!("{name} r_;\n__asm__(\"{mnemonic} {operands}\" : \"={output}\"(r_) : {inputs});\nreturn r_;")
         })
     }
@@ -158,7 +152,7 @@ impl Printer<'_> {
             let operands = if printer.scope.isa == Isa::Avx512 { "%1, %0%{%2%}" } else { "%1, %2, %0" };
             let mask = printer.tight_mask(mask, ty);
             let inputs = format!("{}, {}", printer.operand(value), printer.operand(&mask));
-            format!("__asm__(\"{mnemonic} {operands}\" : \"+m\"{} : {inputs});", Self::masked_memory(base))
+            format!("__asm__(\"{mnemonic} {operands}\" : \"+m\"(UIR_V1_FROM({base})) : {inputs});")
         })
     }
 

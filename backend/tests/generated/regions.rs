@@ -28,22 +28,23 @@ pub fn marked(source: &str, uir: &str, arguments: &[&[&str]]) -> Vec<Lowered> {
     regions.collect()
 }
 
-fn spliced() -> Vec<u8> {
+/// With `appended` at the end of the user's file.
+fn spliced(appended: &str) -> Vec<u8> {
     let arguments: &[&[_]] =
-        &[&["out", "in", "count", "i"], &["data", "count", "room"], &["data", "count", "exponent"]];
+        &[&["out", "in", "count", "i"], &["data", "count", "room"], &["data", "count", "exponent"], &["data", "count"]];
     let mut regions = marked(SOURCE, include_str!("programs/regions.uir"), arguments);
     let expands = MacroState::Expands { probe: "FACTOR".into(), literal: b"\"3\"".into() };
     regions[0].site.macros = vec![
         Macro { name: "FACTOR".into(), state: expands },
         Macro { name: "OTHER".into(), state: MacroState::Undefined },
     ];
-    backend::splice(SOURCE.as_bytes(), b"in.c", &regions)
+    backend::splice([SOURCE, appended].concat().as_bytes(), b"in.c", &regions)
 }
 
 /// Checks what the program prints under each set of variables, and returns its stderr without the times.
-fn traces(flags: &[&str], others: &[&[u8]], settings: &[&[(&str, &str)]]) -> String {
+fn traces(flags: &[&str], sources: &[&[u8]], settings: &[&[(&str, &str)]]) -> String {
     let original = Program::build(&[&backend::splice(SOURCE.as_bytes(), b"in.c", &[])], flags).run(&[]).stdout;
-    let program = Program::build(&[&[&spliced()[..]], others].concat(), flags);
+    let program = Program::build(sources, flags);
     let traces = settings.iter().map(|variables| {
         let output = program.run(variables);
         assert_eq!(String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&original));
@@ -54,20 +55,25 @@ fn traces(flags: &[&str], others: &[&[u8]], settings: &[&[(&str, &str)]]) -> Str
 
 #[test]
 fn guards_choose_and_trace_tells_why() {
-    insta::assert_snapshot!(traces(&["-DFACTOR=3"], &[], &[&[], &[("UIR_TRACE", "1")], FORCED]));
+    insta::assert_snapshot!(traces(&["-DFACTOR=3"], &[&spliced("")], &[&[], &[("UIR_TRACE", "1")], FORCED]));
 }
 
 #[test]
 fn another_build_takes_the_original() {
     for flags in [&["-DFACTOR=4"][..], &["-DFACTOR=3", "-DOTHER"]] {
-        assert!(traces(flags, &[], &[FORCED]).starts_with("uir: in.c:16 fast=0 gpu=0 original=5 why=build:5\n"));
+        assert!(
+            traces(flags, &[&spliced("")], &[FORCED]).starts_with("uir: in.c:18 fast=0 gpu=0 original=6 why=build:6\n")
+        );
     }
 }
 
 #[test]
 fn a_host_runs_the_chunks() {
-    let host = include_bytes!("programs/host.c");
-    assert!(traces(&["-DFACTOR=3"], &[host], &[&[("UIR_FORCE", "1"), ("UIR_NUM_THREADS", "1")]]).starts_with("host\n"));
+    let host = include_str!("programs/host.c");
+    let settings: &[&[_]] = &[&[("UIR_FORCE", "1"), ("UIR_NUM_THREADS", "1")]];
+    assert!(traces(&["-DFACTOR=3"], &[&spliced(""), host.as_bytes()], settings).starts_with("host\n"));
+    assert!(traces(&["-DFACTOR=3"], &[&spliced(host)], settings).starts_with("host\n"));
+    assert_eq!(traces(&["-DFACTOR=3"], &[&spliced("/* uir_parallel_for */")], settings), "");
 }
 
 /// Every word of the prelude is made a macro, but for C's own and those that are ours by their spelling.
@@ -75,7 +81,7 @@ fn a_host_runs_the_chunks() {
 fn no_macro_on_the_command_line_reaches_the_prelude() {
     const OF_C: &str = "break case char const continue default defined do double else enum extern float for goto if int \
         long register return short signed sizeof static struct switch typedef union unsigned void volatile while";
-    let output = String::from_utf8(spliced()).unwrap();
+    let output = String::from_utf8(spliced("")).unwrap();
     let prelude = output.split("#line 1 ").next().unwrap();
     let words = prelude.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').unique().filter(|word| {
         let ours = word.to_lowercase().starts_with("uir_") || word.ends_with('_');
