@@ -23,7 +23,8 @@ static void uir_v1_keep_later(struct uir_v1_errors *errors_, int value_, const l
     __builtin_memmove(errors_->order_, order_, sizeof errors_->order_);
 }
 
-__attribute__((__cold__, __noinline__)) static void uir_v1_note_error(struct uir_v1_errors *errors_, const long *order_) {
+__attribute__((__cold__, __noinline__))
+static void uir_v1_note_error(struct uir_v1_errors *errors_, const long *order_) {
     uir_v1_keep_later(errors_, *errors_->errno_, order_);
     *errors_->errno_ = 0;
 }

@@ -10,7 +10,8 @@ struct uir_v1_fenv {
 static __inline__ struct uir_v1_fenv uir_v1_get_fenv(void) {
     unsigned sse_;
     unsigned short control_, status_;
-    __asm__ __volatile__("stmxcsr %0\n\tfnstcw %1\n\tfnstsw %2" : "=m"(sse_), "=m"(control_), "=m"(status_) : : "memory");
+    __asm__ __volatile__("stmxcsr %0\n\tfnstcw %1\n\tfnstsw %2"
+                         : "=m"(sse_), "=m"(control_), "=m"(status_) : : "memory");
     if (status_ & 0x3f) {
         sse_ |= status_ & 0x3f;
         __asm__ __volatile__("fnclex\n\tldmxcsr %0" : : "m"(sse_) : "memory");

@@ -20,7 +20,8 @@ struct uir_v1_bytes {
     long low_, high_;
 };
 
-static __inline__ struct uir_v1_bytes uir_v1_elements(int *overflow_, const void *base_, long size_, long first_, long last_) {
+static __inline__ struct uir_v1_bytes uir_v1_elements(int *overflow_, const void *base_, long size_,
+                                                      long first_, long last_) {
     long low_ = uir_v1_checked_mul(overflow_, first_ < last_ ? first_ : last_, size_);
     long high_ = uir_v1_checked_mul(overflow_, first_ < last_ ? last_ : first_, size_);
     return (struct uir_v1_bytes){uir_v1_checked_add(overflow_, (long)base_, low_),

@@ -42,7 +42,8 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #define UIR_V1_TARGET(features) __attribute__((__target__(features)))
-#define UIR_V1_UNFUSED __attribute__((__optimize__("fp-contract=off", "no-tree-loop-vectorize", "no-tree-slp-vectorize")))
+#define UIR_V1_UNFUSED \
+    __attribute__((__optimize__("fp-contract=off", "no-tree-loop-vectorize", "no-tree-slp-vectorize")))
 #define UIR_V1_SHUFFLE(picks, a, b, ...) __builtin_shuffle(a, b, (picks){__VA_ARGS__})
 /* What a masked move may touch. The size is left open, because the array may end before the register does. */
 #define UIR_V1_FROM(address) *(char (*)[])(address)

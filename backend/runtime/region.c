@@ -46,14 +46,16 @@ static __inline__ int uir_v1_leave(struct uir_v1_tally *tally_, unsigned long en
     return outcome_ == uir_v1_fast;
 }
 
-static __attribute__((__cold__)) void uir_v1_report(const char *file_, unsigned line_, const struct uir_v1_tally *tally_) {
+__attribute__((__cold__))
+static void uir_v1_report(const char *file_, unsigned line_, const struct uir_v1_tally *tally_) {
     static const char names_[][11] = {"", "small", "overlap", "assumption", "traps", "constant", "memory", "build"};
     unsigned long original_ = 0;
     if (!uir_v1_get_settings()->trace)
         return;
     for (int why_ = 1; why_ < uir_v1_outcomes; why_++)
         original_ += tally_->calls_[why_];
-    uir_libc_fprintf(uir_libc_stderr, "uir: %s:%u fast=%lu gpu=0 original=%lu", file_, line_, *tally_->calls_, original_);
+    uir_libc_fprintf(uir_libc_stderr, "uir: %s:%u fast=%lu gpu=0 original=%lu", file_, line_,
+                     tally_->calls_[uir_v1_fast], original_);
     for (int why_ = 1, named_ = 0; why_ < uir_v1_outcomes; why_++)
         if (tally_->calls_[why_])
             uir_libc_fprintf(uir_libc_stderr, "%s%s:%lu", named_++ ? "," : " why=", names_[why_], tally_->calls_[why_]);

@@ -13,8 +13,8 @@ use crate::text::{comment, definition, string_literal, words};
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// A variable that the loop sets, or reads only sometimes, may have no value when the frame copies it.
-const QUIET: &str = "#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored \"-Wuninitialized\"\n#ifdef __clang__\n\
-    #pragma clang diagnostic ignored \"-Weverything\"\n#else\n\
+const QUIET: &str = "#pragma GCC diagnostic push\n#ifdef __clang__\n\
+    #pragma clang diagnostic ignored \"-Weverything\"\n#else\n#pragma GCC diagnostic ignored \"-Wuninitialized\"\n\
     #pragma GCC diagnostic ignored \"-Wmaybe-uninitialized\"\n#pragma GCC diagnostic ignored \"-Woverflow\"\n\
     #pragma GCC diagnostic ignored \"-Wcast-qual\"\n#pragma GCC diagnostic ignored \"-Wconversion\"\n#endif\n";
 

@@ -11,9 +11,10 @@ use crate::printer::Printer;
 use crate::text::{declaration, definition, parameters};
 use crate::value::{Kind, scalar_name};
 
-const KEYWORDS: &str = "alignas alignof asm auto bool break case char const constexpr continue default do double else \
-    enum extern false float for goto if inline int linux long main nullptr register restrict return short signed sizeof \
-    static static_assert struct switch thread_local true typedef typeof union unix unsigned void volatile while";
+const KEYWORDS: &str = "alignas alignof asm auto bool break case char const constexpr continue default do double \
+    else enum extern false float for goto if inline int linux long main nullptr register restrict return short \
+    signed sizeof static static_assert struct switch thread_local true typedef typeof union unix unsigned void \
+    volatile while";
 
 /// One exported C function for each, over its parameters in order. A `Result` is passed by address.
 pub fn standalone(functions: &[Function]) -> Result<Vec<u8>, Error> {

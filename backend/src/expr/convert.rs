@@ -71,7 +71,8 @@ impl Printer<'_> {
     pub fn sse2_or(&mut self, mnemonic: &str, operand: &Value, result: Type, portable: &str) -> String {
         let result = self.type_name(result);
         format!(
-            "#ifdef __x86_64__\n{result} r_;\n__asm__(UIR_V1_VEX \"{mnemonic} %1, %0\" : \"=x\"(r_) : \"x\"({operand}));\n\
+            "#ifdef __x86_64__\n{result} r_;\n\
+             __asm__(UIR_V1_VEX \"{mnemonic} %1, %0\" : \"=x\"(r_) : \"x\"({operand}));\n\
              return r_;\n#else\n{portable}\n#endif"
         )
     }

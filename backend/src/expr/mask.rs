@@ -186,11 +186,16 @@ impl Printer<'_> {
                 _ => "movmskpd",
             };
             let native = |prefix| {
-                format!("unsigned r_;\n__asm__({prefix}{mnemonic} %1, %0\" : \"=r\"(r_) : \"x\"({mask}));\nreturn r_ & {all};")
+                format!(
+                    "unsigned r_;\n__asm__({prefix}{mnemonic} %1, %0\" : \"=r\"(r_) : \"x\"({mask}));\n\
+                     return r_ & {all};"
+                )
             };
             match printer.scope.isa {
                 _ if !printer.fits(ty) => format!("return {each};"),
-                Isa::Baseline => format!("#ifdef __x86_64__\n{}\n#else\nreturn {each};\n#endif", native("UIR_V1_VEX \"")),
+                Isa::Baseline => {
+                    format!("#ifdef __x86_64__\n{}\n#else\nreturn {each};\n#endif", native("UIR_V1_VEX \""))
+                }
                 _ => native("\"v"),
             }
         })
@@ -211,7 +216,8 @@ impl Printer<'_> {
         let Some(mask) = mask else { return format!("for (int lane_ = 0; lane_ < {lanes}; lane_++) {{\n{body}\n}}") };
         let bits = self.mask_bits(mask);
         format!(
-            "for (unsigned long left_ = {}; left_; left_ &= left_ - 1) {{\nint lane_ = __builtin_ctzl(left_);\n{body}\n}}",
+            "for (unsigned long left_ = {}; left_; left_ &= left_ - 1) {{\n\
+             int lane_ = __builtin_ctzl(left_);\n{body}\n}}",
             bits.bare()
         )
     }

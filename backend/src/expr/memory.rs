@@ -228,7 +228,8 @@ impl Printer<'_> {
             let [data, mask] = [ty.into(), params[2].kind].map(|kind| printer.constraint(kind));
             let inputs = format!("{}, {}", printer.operand(&params[0]), printer.operand(&params[1]));
             format!(
-                "{} r_ = {{0}};\n__asm__ __volatile__(\"{mnemonic} {operands}\" : \"+&{data}\"(r_), \"+&{mask}\"({}) : {inputs} : \"memory\");\nreturn r_;",
+                "{} r_ = {{0}};\n__asm__ __volatile__(\"{mnemonic} {operands}\" : \
+                 \"+&{data}\"(r_), \"+&{mask}\"({}) : {inputs} : \"memory\");\nreturn r_;",
                 printer.type_name(ty),
                 params[2]
             )

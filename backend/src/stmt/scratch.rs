@@ -32,7 +32,9 @@ impl Printer<'_> {
     pub(super) fn needs_scratch(&self, block: &[Stmt]) -> bool {
         let mut found = false;
         each_stmt(block, &mut |stmt| {
-            found |= matches!(&stmt.kind, StmtKind::Allocate { buffer, rows, .. } if self.stack_elements(*buffer, rows).is_none());
+            if let StmtKind::Allocate { buffer, rows, .. } = &stmt.kind {
+                found |= self.stack_elements(*buffer, rows).is_none();
+            }
         });
         found
     }

@@ -79,8 +79,8 @@ fn a_host_runs_the_chunks() {
 /// Every word of the prelude is made a macro, but for C's own and those that are ours by their spelling.
 #[test]
 fn no_macro_on_the_command_line_reaches_the_prelude() {
-    const OF_C: &str = "break case char const continue default defined do double else enum extern float for goto if int \
-        long register return short signed sizeof static struct switch typedef union unsigned void volatile while";
+    const OF_C: &str = "break case char const continue default defined do double else enum extern float for goto if \
+        int long register return short signed sizeof static struct switch typedef union unsigned void volatile while";
     let output = String::from_utf8(spliced("")).unwrap();
     let prelude = output.split("#line 1 ").next().unwrap();
     let words = prelude.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').unique().filter(|word| {
