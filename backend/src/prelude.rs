@@ -33,8 +33,8 @@ impl Runtime {
     }
 }
 
-/// The only names in the prelude that a `-D` macro is likely to share: the fields of the pool's settings.
-const PLAIN_NAMES: [&str; 5] = ["ready", "threads", "isa", "force", "trace"];
+/// The only names in the prelude that a `-D` macro is likely to share: the pool's settings and its pragma.
+const PLAIN_NAMES: [&str; 7] = ["ready", "threads", "isa", "force", "trace", "parallel", "num_threads"];
 
 /// What surrounds the pool. It defines the function that chunks run through.
 const ALONE: (&str, &str) = ("", "#define UIR_V1_PARALLEL_FOR uir_parallel_for\n");

@@ -25,7 +25,7 @@ fn mask_letter(lanes: u32) -> &'static str {
 }
 
 /// One bit for each lane.
-pub fn all_bits(lanes: u32) -> String {
+fn all_bits(lanes: u32) -> String {
     format!("{:#x}uL", u64::MAX >> (64 - lanes))
 }
 

@@ -3,15 +3,11 @@
 use std::slice::from_ref;
 
 use itertools::Itertools;
-use uir::{Access, Expr, Isa, Scalar, Type};
+use uir::{Access, BinaryOp, Expr, Isa, Scalar, Type};
 
-use super::mask::all_bits;
 use super::subscript::{Linear, distance, row_major};
 use crate::printer::Printer;
 use crate::value::{Kind, NARROWEST, Value, as_integers, integer, lane_letters, padded_lanes, size};
-
-/// Up to this stride, whole vectors and shuffles beat moving each lane by itself.
-const DENSEST_STRIDES: std::ops::RangeInclusive<i128> = 2..=4;
 
 /// A vector access, with its lanes as memory holds them.
 struct Place {
@@ -20,6 +16,13 @@ struct Place {
     base: Value,
     linear: Linear,
     mask: Option<Value>,
+}
+
+impl Place {
+    /// The stride, if it is so small that whole vectors and shuffles beat moving each lane by itself.
+    fn dense_stride(&self) -> Option<u32> {
+        (2..=4).find(|&stride| self.linear.constant_stride() == Some(stride.into()))
+    }
 }
 
 fn advanced(pointer: &Value, elements: i64) -> Value {
@@ -54,9 +57,6 @@ impl Printer<'_> {
                 let run = self.load_run(&advanced(&place.base, 1 - i64::from(ty.lanes)), place.ty, mask.as_ref());
                 self.reverse(&run)
             }
-            (Some(stride), None) if DENSEST_STRIDES.contains(&stride) && self.shuffles_well(place.ty) => {
-                self.load_dense(&place.base, place.ty, stride as u32)
-            }
             _ => self.gather_natively(&place).unwrap_or_else(|| self.gather(place)),
         };
         self.convert(&loaded, ty.scalar)
@@ -75,11 +75,6 @@ impl Printer<'_> {
             Some(-1) => {
                 let (value, mask) = (self.reverse(&value), place.mask.map(|mask| self.reverse(&mask)));
                 self.store_run(&advanced(&place.base, 1 - i64::from(ty.lanes)), &value, mask.as_ref())
-            }
-            Some(stride)
-                if DENSEST_STRIDES.contains(&stride) && place.mask.is_none() && self.has_avx512_for(place.ty) =>
-            {
-                self.store_dense(&place.base, &value, stride as u32)
             }
             _ => self.scatter(place, value),
         };
@@ -108,17 +103,27 @@ impl Printer<'_> {
         }
     }
 
+    /// The body of a masked load that no instruction does: `whole` if all lanes are on, as they mostly are, else
+    /// `element` for each `lane_` that is.
+    fn load_some(&mut self, mask: &Value, whole: &Value, element: &str) -> String {
+        let (all, name) = (self.fold_mask(BinaryOp::And, mask), self.type_name(whole.kind));
+        let each = self.for_each_lane(Some(mask), mask.ty().lanes, &format!("r_[lane_] = {element};"));
+        format!("if {all} return {whole};\n{name} r_ = {{0}};\n{each}\nreturn r_;")
+    }
+
+    /// The same for a store, from statements.
+    fn store_some(&mut self, mask: &Value, whole: &str, element: &str) -> String {
+        let all = self.fold_mask(BinaryOp::And, mask);
+        format!("if {all} {{\n{whole}\nreturn;\n}}\n{}", self.for_each_lane(Some(mask), mask.ty().lanes, element))
+    }
+
     fn load_run(&mut self, base: &Value, ty: Type, mask: Option<&Value>) -> Value {
         let Some(mask) = mask else { return self.load_whole_run(base, ty) };
         self.apply("load_masked", ty, &[base.clone(), mask.clone()], |printer, params| {
             let (base, mask, name) = (&params[0], &params[1], printer.type_name(ty));
             let Some(mnemonic) = printer.masked_move(ty) else {
-                let (bits, whole) = (printer.mask_bits(mask), printer.load_whole_run(base, ty));
-                let each = printer.for_each_lane(Some(mask), ty.lanes, &format!("r_[lane_] = {base}[lane_];"));
-                return format!(
-                    "if ({bits} == {}) return {whole};\n{name} r_ = {{0}};\n{each}\nreturn r_;",
-                    all_bits(ty.lanes)
-                );
+                let whole = printer.load_whole_run(base, ty);
+                return printer.load_some(mask, &whole, &format!("{base}[lane_]"));
             };
             let operands = if printer.scope.isa == Isa::Avx512 { "%1, %0%{%2%}%{z%}" } else { "%1, %2, %0" };
             let (mask, output) = (printer.tight_mask(mask, ty), printer.constraint(ty.into()));
@@ -145,9 +150,8 @@ impl Printer<'_> {
         self.apply("store_masked", Kind::Void, &[base.clone(), value.clone(), mask.clone()], |printer, params| {
             let (base, value, mask) = (&params[0], &params[1], &params[2]);
             let Some(mnemonic) = printer.masked_move(ty) else {
-                let (bits, whole) = (printer.mask_bits(mask), printer.store_whole_run(base, value));
-                let each = printer.for_each_lane(Some(mask), ty.lanes, &format!("{base}[lane_] = {value}[lane_];"));
-                return format!("if ({bits} == {}) {{\n{whole};\nreturn;\n}}\n{each}", all_bits(ty.lanes));
+                let whole = printer.store_whole_run(base, value);
+                return printer.store_some(mask, &format!("{whole};"), &format!("{base}[lane_] = {value}[lane_];"));
             };
             let operands = if printer.scope.isa == Isa::Avx512 { "%1, %0%{%2%}" } else { "%1, %2, %0" };
             let mask = printer.tight_mask(mask, ty);
@@ -237,33 +241,39 @@ impl Printer<'_> {
     }
 
     fn gather(&mut self, place: Place) -> Value {
+        let dense = place.dense_stride().filter(|_| self.shuffles_well(place.ty));
         let Place { ty, base, linear, mask } = place;
         let masked = usize::from(mask.is_some());
         let args = [base].into_iter().chain(mask).chain(linear.arguments(self)).collect_vec();
-        self.apply("gather", ty, &args, |printer, params| {
+        self.apply(&format!("gather {dense:?}"), ty, &args, |printer, params| {
             let (base, (mask, terms)) = (&params[0], params[1..].split_at(masked));
-            if mask.is_empty() {
-                return format!(
-                    "return {};",
-                    printer.build(ty, |_, lane| format!("{base}[{}]", distance(terms, lane))).bare()
-                );
+            let element = |lane: &str| format!("{base}[{}]", distance(terms, lane));
+            let whole = match dense {
+                Some(stride) => printer.load_dense(base, ty, stride),
+                None => printer.build(ty, |_, lane| element(&lane.to_string())),
+            };
+            match mask.first() {
+                Some(mask) => printer.load_some(mask, &whole, &element("lane_")),
+                None => format!("return {};", whole.bare()),
             }
-            let each = format!("r_[lane_] = {base}[{}];", distance(terms, "lane_"));
-            let each = printer.for_each_lane(mask.first(), ty.lanes, &each);
-            format!("{} r_ = {{0}};\n{each}\nreturn r_;", printer.type_name(ty))
         })
     }
 
     fn scatter(&mut self, place: Place, value: Value) -> Value {
+        let dense = place.dense_stride().filter(|_| self.has_avx512_for(place.ty));
         let Place { ty, base, linear, mask } = place;
         let masked = usize::from(mask.is_some());
         let args = [base, value].into_iter().chain(mask).chain(linear.arguments(self)).collect_vec();
-        self.apply("scatter", Kind::Void, &args, |printer, params| {
-            let (mask, terms) = params[2..].split_at(masked);
-            let store = |lane: &str| format!("{}[{}] = {}[{lane}];", params[0], distance(terms, lane), params[1]);
+        self.apply(&format!("scatter {dense:?}"), Kind::Void, &args, |printer, params| {
+            let (base, value, (mask, terms)) = (&params[0], &params[1], params[2..].split_at(masked));
+            let element = |lane: &str| format!("{base}[{}] = {value}[{lane}];", distance(terms, lane));
+            let whole = match dense {
+                Some(stride) => format!("{};", printer.store_dense(base, value, stride)),
+                None => (0..ty.lanes).map(|lane| element(&lane.to_string())).join("\n"),
+            };
             match mask.first() {
-                None => (0..ty.lanes).map(|lane| store(&lane.to_string())).join("\n"),
-                mask => printer.for_each_lane(mask, ty.lanes, &store("lane_")),
+                Some(mask) => printer.store_some(mask, &whole, &element("lane_")),
+                None => whole,
             }
         })
     }

@@ -8,7 +8,7 @@ use crate::interpreter::{check, noise, number};
 
 const TYPES: [Scalar; 11] = [Bool, I8, U8, I16, U16, I32, U32, I64, U64, F32, F64];
 const INPUTS: usize = 512;
-const MOST_CASES: usize = 110;
+const MOST_CASES: usize = 120;
 
 /// `x` has any values, edge cases among them; `y` small positive ones; `p` subscripts; `out` a mark.
 fn fill(name: &str, scalar: Scalar) -> Vec<Number> {
@@ -88,10 +88,13 @@ fn cases(scalar: Scalar, lanes: u32, register: u32) -> Vec<String> {
     for subscript in subscripts {
         put(scalar, &[&format!("x[{subscript}]"), &format!("x[{subscript} if k]")]);
     }
+    put(scalar, &["x[ramp(1, 1, L) if c == c]", "x[ramp(1, 2, L) if c == c]", "x[ramp(1, n, L) if c == c]"]);
     put(scalar, &[&format!("x[ramp({last}, 1, L) if ramp(0_i8, 1_i8, L) < broadcast(i8(n - 2), L)]")]);
     let mut places = vec!["ramp(AT, 1, L)", "ramp(AT + 99, -1, L)", "ramp(AT, 3, L)", "ramp(AT, n, L)"];
     places.extend(fits(I32).then_some("broadcast(AT, L) + i64(p[ramp(0, 1, L)] % broadcast(5_i32, L))"));
-    cases.extend(places.iter().flat_map(|place| ["", " if k"].map(|mask| format!("out_T[{place}{mask}] = a;"))));
+    cases.extend(
+        places.iter().flat_map(|place| ["", " if k", " if c == c"].map(|mask| format!("out_T[{place}{mask}] = a;"))),
+    );
     cases
 }
 

@@ -43,7 +43,8 @@ fn spliced(appended: &str) -> Vec<u8> {
 
 /// Checks what the program prints under each set of variables, and returns its stderr without the times.
 fn traces(flags: &[&str], sources: &[&[u8]], settings: &[&[(&str, &str)]]) -> String {
-    let original = Program::build(&[&backend::splice(SOURCE.as_bytes(), b"in.c", &[])], flags).run(&[]).stdout;
+    let unchanged = backend::splice(SOURCE.as_bytes(), b"in.c", &[]);
+    let original = Program::build(&[&unchanged], &[flags, &["-ffp-contract=off"]].concat()).run(&[]).stdout;
     let program = Program::build(sources, flags);
     let traces = settings.iter().map(|variables| {
         let output = program.run(variables);
