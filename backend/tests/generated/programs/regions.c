@@ -29,7 +29,7 @@ again:
 }
 
 __attribute__((always_inline)) static inline void power(double *data, long count, double exponent) {
-    /*<*/for (long i = 0; i < count; i++) data[i] = pow(data[i], exponent);/*>*/
+    /*<*/for (long i = 0; i < count; i++) data[i] = pow(data[i], exponent) * exp(exponent);/*>*/
 }
 
 __attribute__((noinline)) static void thirds(long double *data, long count) {
