@@ -1,1 +1,144 @@
-//! Reads C and lifts its loops to UIR.
+//! Reads a C file and lifts its loops to plain UIR.
+//!
+//! `text` ties the preprocessor's output to the bytes of the user's file, `syntax` parses it one declaration at a
+//! time, `semantic` gives it types, `lift` turns a loop into a function and `site` says how to put that back.
+
+mod host;
+mod lift;
+mod semantic;
+mod site;
+mod syntax;
+mod text;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use uir::{LoopId, Span};
+
+use host::Compiler;
+use semantic::Program;
+use syntax::{LoopSyntax, Outline};
+use text::{Output, RawFile, Text, Tokens};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// `-I`, `-D`, `-U`, `-include` and `-std=`, in the user's order.
+    pub preprocessor_args: Vec<OsString>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {error}", path.display())]
+    Unreadable { path: PathBuf, error: io::Error },
+    #[error("{} is larger than the limit of 1 GiB", .0.display())]
+    TooLarge(PathBuf),
+    #[error("cannot run the C compiler `{name}`: {reason}; install one or set CC")]
+    NoCompiler { name: String, reason: String },
+    #[error("cannot write a temporary file: {0}")]
+    Scratch(io::Error),
+    /// The host compiler's own diagnostic, with its file and line.
+    #[error("{0}")]
+    Invalid(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct SourceLoop {
+    pub function: String,
+    /// The line of the file itself, whatever `#line` says.
+    pub line: u32,
+    /// The loop's header.
+    pub span: Span,
+    pub parent: Option<LoopId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Region {
+    pub function: uir::Function,
+    pub site: uir::site::Site,
+}
+
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub reason: String,
+    pub span: Span,
+}
+
+/// Why some tokens cannot be handled.
+#[derive(Clone, Debug)]
+struct Obstacle {
+    reason: String,
+    at: Tokens,
+}
+
+fn refuse<T>(reason: impl Into<String>, at: Tokens) -> Result<T, Obstacle> {
+    Err(Obstacle { reason: reason.into(), at })
+}
+
+/// A valid C file, ready for its loops to be lifted.
+pub struct Unit {
+    text: Text,
+    outline: Outline,
+    program: Program,
+    syntax: Vec<LoopSyntax>,
+    loops: Vec<SourceLoop>,
+}
+
+pub fn parse(path: &Path, options: &Options) -> Result<Unit, Error> {
+    let source = std::fs::read(path).map_err(|error| Error::Unreadable { path: path.into(), error })?;
+    if source.len() > 1 << 30 {
+        return Err(Error::TooLarge(path.into()));
+    }
+    let compiler = Compiler::find(options)?;
+    on_big_stack(|| {
+        let output = Output::read(&compiler.check_and_preprocess(path)?);
+        let outline = Outline::new(&output);
+        let syntax = syntax::find_loops(&output, &outline);
+        let mut text = Text::new(RawFile::new(source), output);
+        if !syntax.is_empty() {
+            text.align(&compiler, path)?;
+        }
+        let program = Program::check(&text, &outline, syntax.iter().map(|each| each.item));
+        let loops = syntax.iter().map(|each| {
+            let span = text.span(each.header).unwrap_or_default();
+            let function = outline.items[each.item].name.to_string();
+            SourceLoop { function, line: text.main.line(span.start), span, parent: each.parent }
+        });
+        Ok(Unit { loops: loops.collect(), text, outline, program, syntax })
+    })
+}
+
+impl Unit {
+    /// The user's file, raw. Every span indexes it.
+    pub fn source(&self) -> &[u8] {
+        &self.text.main.bytes
+    }
+
+    /// Every loop of the user's file in source order: `LoopId(i)` is `loops()[i]`.
+    pub fn loops(&self) -> &[SourceLoop] {
+        &self.loops
+    }
+
+    /// Lifts a loop statement with all that is inside it.
+    pub fn lift(&self, id: LoopId) -> Result<Region, Refusal> {
+        let syntax = &self.syntax[id.0 as usize];
+        let region = on_big_stack(|| {
+            let function = self.program.functions[&syntax.item].as_ref().map_err(Obstacle::clone)?;
+            let lifted = lift::region(self, syntax, function)?;
+            let site = site::describe(self, syntax, function, &lifted)?;
+            Ok(Region { function: lifted.function, site })
+        });
+        region.map_err(|Obstacle { reason, at }| {
+            let span = self.text.span(at).unwrap_or(self.loops[id.0 as usize].span);
+            Refusal { reason, span }
+        })
+    }
+}
+
+/// The parser and the walks over its trees recurse as deeply as the input nests.
+fn on_big_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(1 << 29).spawn_scoped(scope, work);
+        thread.expect("the system can start a thread").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

@@ -1,0 +1,188 @@
+//! Lifts calls: libm functions stay calls, a few library functions become expressions, and helpers are inlined.
+
+use uir::{BinaryOp, Call, CompareOp, Expr, Scalar, StmtKind};
+
+use super::expr::{Value, convert, is_literal};
+use super::{Frame, Lifter, Result, structure};
+use crate::semantic::tree::{self, SymbolId};
+use crate::semantic::types::{Type, TypeKind};
+use crate::text::{Name, Tokens};
+use crate::{Obstacle, refuse};
+
+const MAX_HELPER_TOKENS: usize = 3_000;
+const MAX_CALL_DEPTH: usize = 8;
+
+fn libm(name: &str, args: Vec<Expr>) -> Option<Expr> {
+    let routine = uir::math::routine(name).filter(|routine| routine.arity == args.len())?;
+    let ty = args[0].ty;
+    Some(Expr::new(uir::ExprKind::Call(Call { routine, args, mask: None, order: vec![] }), ty))
+}
+
+fn infinity(scalar: Scalar) -> Expr {
+    if scalar == Scalar::LongDouble {
+        Expr::float(f64::INFINITY, Scalar::F64).cast(scalar)
+    } else {
+        Expr::float(f64::INFINITY, scalar)
+    }
+}
+
+impl Lifter<'_> {
+    pub fn call(
+        &mut self,
+        name: &Name,
+        symbol: Option<SymbolId>,
+        arguments: &[tree::Expr],
+        whole: &tree::Expr,
+    ) -> Result<Value> {
+        let unknown = || Obstacle { reason: format!("it calls `{name}`"), at: whole.at };
+        let symbol = symbol.map(|symbol| self.symbol(symbol));
+        if let Some(item) = self.unit.outline.definition(name) {
+            return match symbol {
+                Some(symbol) if symbol.aliased => {
+                    refuse(format!("it calls `{name}`, which the linker may replace"), whole.at)
+                }
+                Some(_) => self.inline(item, arguments, whole),
+                None => Err(unknown()),
+            };
+        }
+        let is_library = symbol.is_none_or(|symbol| self.unit.text.output.in_system_header(symbol.declared));
+        let scalar = whole.ty.scalar().filter(|_| is_library).ok_or_else(unknown)?;
+        let name = name.trim_start_matches("__builtin_");
+        let stem = if matches!(scalar, Scalar::F32 | Scalar::LongDouble) { &name[..name.len() - 1] } else { name };
+        let is_expression = matches!(
+            stem,
+            "isnan" | "isinf" | "isinf_sign" | "isfinite" | "abs" | "labs" | "llabs" | "inf" | "huge_val"
+        );
+        if !is_expression && uir::math::routine(stem).is_none() {
+            return Err(unknown());
+        }
+        let values = self.arguments(arguments, whole.at)?.into_iter().map(|value| value.number(whole.at));
+        let values = values.collect::<Result<Vec<_>>>()?;
+        let result = match (stem, &values[..]) {
+            ("inf" | "huge_val", []) => Some(infinity(scalar)),
+            (_, [value]) if is_expression => self.classify(stem, value.clone(), scalar, whole.at),
+            _ => libm(stem, values.into_iter().map(|value| convert(value, scalar)).collect()),
+        };
+        result.map(Value::Number).ok_or_else(unknown)
+    }
+
+    fn classify(&mut self, name: &str, value: Expr, result: Scalar, at: Tokens) -> Option<Expr> {
+        let is_abs = name.ends_with("abs");
+        let mut value = if is_abs { convert(value, result) } else { value };
+        // The value is used more than once, which would double the tree at each nested call.
+        if value.any(&|part| {
+            matches!(
+                part.kind,
+                uir::ExprKind::Call(_) | uir::ExprKind::Select(..) | uir::ExprKind::Binary { op: BinaryOp::Max, .. }
+            )
+        }) {
+            value = self.freeze(name, value, at);
+        }
+        let scalar = value.ty.scalar;
+        if is_abs {
+            return Some(Expr::binary(
+                BinaryOp::Max,
+                value.clone(),
+                Expr::exact(BinaryOp::Sub, Expr::zero(scalar), value),
+            ));
+        }
+        let size = libm("fabs", vec![value.clone()]).filter(|_| scalar.is_float())?;
+        let test = |op, left, right| Expr::compare(op, left, right).cast(result);
+        Some(match name {
+            "isnan" => test(CompareOp::Ne, value.clone(), value),
+            "isfinite" => test(CompareOp::Lt, size, infinity(scalar)),
+            "isinf_sign" => {
+                let is_negative = test(CompareOp::Eq, Expr::unary(uir::UnaryOp::Neg, value.clone()), infinity(scalar));
+                Expr::exact(BinaryOp::Sub, test(CompareOp::Eq, value, infinity(scalar)), is_negative)
+            }
+            _ => test(CompareOp::Eq, size, infinity(scalar)),
+        })
+    }
+
+    fn arguments(&mut self, arguments: &[tree::Expr], at: Tokens) -> Result<Vec<Value>> {
+        let operands =
+            arguments.iter().map(|argument| self.capture(|lifter| lifter.value(argument))).collect::<Result<_>>()?;
+        self.unsequenced(operands, at)
+    }
+
+    fn inline(&mut self, item: usize, arguments: &[tree::Expr], whole: &tree::Expr) -> Result<Value> {
+        let (definition, at) = (&self.unit.outline.items[item], whole.at);
+        let cannot = |reason: &str| Obstacle { reason: format!("it calls `{}`, {reason}", definition.name), at };
+        let inside = |obstacle: &Obstacle| {
+            cannot(&format!(
+                "in which {}",
+                obstacle.reason.replacen("it ", "the code ", usize::from(obstacle.reason.starts_with("it ")))
+            ))
+        };
+        let function = self.program.functions[&item].as_ref().map_err(inside)?;
+        if self.callers.iter().chain([&self.frame]).any(|frame| std::ptr::eq(frame.function, function)) {
+            return Err(cannot("which is recursive"));
+        } else if definition.tokens().range().len() > MAX_HELPER_TOKENS || self.callers.len() >= MAX_CALL_DEPTH {
+            return Err(cannot("which is too large or too deeply nested to inline"));
+        } else if function.parameters.len() != arguments.len() {
+            return Err(cannot("which takes a variable number of arguments"));
+        }
+        self.admit(function, definition.tokens()).map_err(|obstacle| inside(&obstacle))?;
+        let values = self.arguments(arguments, at)?;
+        let frame = Frame::new(function, self.span(at));
+        self.callers.push(std::mem::replace(&mut self.frame, frame));
+        let result = self.helper(&definition.name, values, &whole.ty, at).map_err(|obstacle| inside(&obstacle))?;
+        self.frame = self.callers.pop().expect("it was pushed above");
+        Ok(result)
+    }
+
+    fn helper(&mut self, name: &str, arguments: Vec<Value>, result: &Type, at: Tokens) -> Result<Value> {
+        let function = self.frame.function;
+        for (&parameter, argument) in function.parameters.iter().zip(arguments) {
+            let symbol = self.symbol(parameter);
+            match (argument, symbol.ty.scalar()) {
+                (Value::Number(number), Some(scalar)) => {
+                    let number = convert(number, scalar);
+                    // The C compiler propagates a literal into libm calls too, and may fold them differently for it.
+                    if is_literal(&number)
+                        && symbol.changes.is_empty()
+                        && !symbol.escapes
+                        && !symbol.ty.qualifiers.volatile
+                    {
+                        self.frame.literals.insert(parameter, number.clone());
+                    }
+                    self.define(parameter, Some(Value::Number(number)), at)?;
+                }
+                (argument, _) => {
+                    let argument = self.convert(argument, &symbol.ty, at)?;
+                    self.define(parameter, Some(argument), at)?;
+                }
+            }
+        }
+        let label = self.function.add_label();
+        let var = result.scalar().map(|scalar| self.function.add_variable(name, scalar));
+        self.frame.result = Some((label, var));
+        let (last, body) = match function.body.split_last() {
+            Some((tree::Stmt { kind: tree::StmtKind::Return(Some(last)), .. }, body)) if function.gotos.is_empty() => {
+                (Some(last), body)
+            }
+            _ => (None, &function.body[..]),
+        };
+        let (mut block, value) = self.capture(|lifter| {
+            lifter.statements(body)?;
+            let Some(last) = last else { return Ok(Value::Void) };
+            let value = lifter.value(last)?;
+            if matches!(result.kind, TypeKind::Void) { Ok(Value::Void) } else { lifter.convert(value, result, last.at) }
+        })?;
+        let returns_early = structure::exits_to(label, &block);
+        match (var, value) {
+            (Some(var), value) if returns_early || last.is_none() => {
+                self.emit(StmtKind::Let(var, Expr::zero(self.function[var].ty)), at);
+                if let (Value::Number(value), Some(last)) = (value, last) {
+                    block.push(uir::Stmt::new(StmtKind::Assign(var, value), self.span(last.at)));
+                }
+                self.block.append(&mut structure::labelled(label, block, self.frame.span));
+                Ok(Value::Number(self.function.read(var)))
+            }
+            (_, value) => {
+                self.block.append(&mut structure::labelled(label, block, self.frame.span));
+                Ok(value)
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Lifts one loop statement of the typed tree to a plain UIR function.
+//!
+//! Lifting an expression appends its side effects to the current block and returns the pure rest. Loops are first
+//! lifted piece by piece and then recognised as counted. What the loop takes from outside becomes parameters last.
+
+mod bind;
+mod call;
+mod counted;
+mod expr;
+mod outside;
+mod place;
+mod prune;
+mod reach;
+mod stmt;
+mod structure;
+
+use std::collections::{BTreeSet, HashMap};
+
+use uir::{Block, Expr, LabelId, Span, Stmt, StmtKind, VarId};
+
+use crate::semantic::tree::{self, SymbolId};
+use crate::semantic::{Function, Program, Symbol};
+use crate::syntax::LoopSyntax;
+use crate::text::{Name, Tokens};
+use crate::{Obstacle, Unit, refuse};
+use outside::Outside;
+use place::{Place, PointerVariable};
+
+/// The most statements and expressions in one region, with its helpers.
+const MAX_SIZE: usize = 20_000;
+/// The deepest nesting of blocks in the result, which later stages walk recursively.
+const MAX_NESTING: usize = 100;
+
+type Result<T> = std::result::Result<T, Obstacle>;
+
+pub struct Lifted {
+    pub function: uir::Function,
+    pub arguments: Vec<String>,
+    pub checks: Vec<String>,
+    /// The variables from outside that the loop names.
+    pub names: BTreeSet<Name>,
+    /// Those that it changes and does not hand back.
+    pub discarded: BTreeSet<Name>,
+}
+
+/// The region's function, or one call of a helper.
+struct Frame<'a> {
+    function: &'a Function,
+    variables: HashMap<SymbolId, Place>,
+    /// The parameters that keep a literal argument.
+    literals: HashMap<SymbolId, Expr>,
+    breaks: Vec<LabelId>,
+    continues: Vec<LabelId>,
+    /// The labels that lie ahead in the enclosing blocks.
+    labels: HashMap<Name, LabelId>,
+    /// Where a helper's `return` goes, and what it sets.
+    result: Option<(LabelId, Option<VarId>)>,
+    /// Stands for code that is not in the user's file.
+    span: Span,
+}
+
+impl<'a> Frame<'a> {
+    fn new(function: &'a Function, span: Span) -> Self {
+        let (variables, literals, labels) = Default::default();
+        Self { function, variables, literals, breaks: vec![], continues: vec![], labels, result: None, span }
+    }
+}
+
+struct Lifter<'a> {
+    unit: &'a Unit,
+    program: &'a Program,
+    syntax: &'a LoopSyntax,
+    region: &'a tree::Loop,
+    function: uir::Function,
+    block: Block,
+    frame: Frame<'a>,
+    /// Outermost first.
+    callers: Vec<Frame<'a>>,
+    pointers: Vec<PointerVariable>,
+    outside: Outside,
+    size: usize,
+}
+
+pub fn region(unit: &Unit, syntax: &LoopSyntax, function: &Function) -> Result<Lifted> {
+    let Some(region) = function.loops.get(&syntax.header.start) else {
+        return refuse("it is inside an expression that is not supported", syntax.header);
+    };
+    if function.is_external_inline {
+        return refuse("the function is `inline` without being `static`", syntax.header);
+    }
+    let (name, span) = (&unit.outline.items[syntax.item].name, unit.text.span(syntax.header).unwrap_or_default());
+    let mut lifter = Lifter {
+        unit,
+        program: &unit.program,
+        syntax,
+        region,
+        function: uir::Function { name: format!("{name}_{}", unit.text.main.line(span.start)), ..Default::default() },
+        block: vec![],
+        frame: Frame::new(function, span),
+        callers: vec![],
+        pointers: vec![],
+        outside: Outside::default(),
+        size: 0,
+    };
+    lifter.admit(function, region.at)?;
+    lifter.iteration(region)?;
+    if nesting(&lifter.block) > MAX_NESTING {
+        return refuse(format!("its branches nest deeper than the limit of {MAX_NESTING}"), syntax.header);
+    }
+    lifter.bind()
+}
+
+fn nesting(block: &[Stmt]) -> usize {
+    block.iter().flat_map(Stmt::blocks).map(|inner| 1 + nesting(inner)).max().unwrap_or(0)
+}
+
+impl<'a> Lifter<'a> {
+    /// Refuses what the checker found in part of a function.
+    fn admit(&self, function: &Function, part: Tokens) -> Result<()> {
+        match (&function.restriction, function.hazards.iter().find(|hazard| part.contains(hazard.at.start))) {
+            (Some(reason), _) => refuse(reason, self.syntax.header),
+            (_, Some(hazard)) => Err(hazard.clone()),
+            _ => Ok(()),
+        }
+    }
+
+    fn spend(&mut self) -> Result<()> {
+        self.size += 1;
+        match self.size {
+            0..=MAX_SIZE => Ok(()),
+            _ => refuse(format!("it is larger than the limit of {MAX_SIZE} operations"), self.syntax.header),
+        }
+    }
+
+    fn symbol(&self, symbol: SymbolId) -> &'a Symbol {
+        &self.program.symbols[symbol]
+    }
+
+    /// The function that the region is in.
+    fn home(&self) -> &'a Function {
+        self.callers.first().unwrap_or(&self.frame).function
+    }
+
+    fn span(&self, at: Tokens) -> Span {
+        self.unit.text.span(at).unwrap_or(self.frame.span)
+    }
+
+    fn emit(&mut self, kind: StmtKind, at: Tokens) {
+        self.block.push(Stmt::new(kind, self.span(at)));
+    }
+
+    /// Collects the statements that some lifting emits.
+    fn capture<T>(&mut self, lift: impl FnOnce(&mut Self) -> Result<T>) -> Result<(Block, T)> {
+        let outer = std::mem::take(&mut self.block);
+        let result = lift(self)?;
+        Ok((std::mem::replace(&mut self.block, outer), result))
+    }
+
+    fn declare(&mut self, name: &str, value: Expr, at: Tokens) -> VarId {
+        let var = self.function.add_variable(name, value.ty);
+        self.emit(StmtKind::Let(var, value), at);
+        var
+    }
+
+    /// The value as it is now, whatever later statements change.
+    fn freeze(&mut self, name: &str, value: Expr, at: Tokens) -> Expr {
+        if expr::is_literal(&value) {
+            return value;
+        }
+        let var = self.declare(name, value, at);
+        self.function.read(var)
+    }
+}

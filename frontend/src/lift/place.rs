@@ -1,0 +1,349 @@
+//! Lvalues and pointers. A pointer is known as the place that it points at, so it needs no value at run time but its
+//! subscripts.
+
+use std::rc::Rc;
+
+use uir::{Access, BinaryOp, BufferId, Expr, Origin, Scalar, StmtKind, VarId};
+
+use super::expr::sum;
+use super::{Lifter, Result};
+use crate::refuse;
+use crate::semantic::Storage;
+use crate::semantic::tree::{self, ExprKind, SymbolId};
+use crate::semantic::types::{Type, TypeKind};
+use crate::text::Tokens;
+
+#[derive(Clone)]
+pub enum Place {
+    Variable(VarId),
+    /// An index into the lifter's pointer variables.
+    Pointer(usize),
+    Object(Object),
+}
+
+/// A part of something in memory, or of a variable from outside.
+#[derive(Clone)]
+pub struct Object {
+    pub root: Rc<Root>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Step {
+    Index(Expr),
+    Field { record: usize, field: usize },
+}
+
+/// An object that can be named at the site, a pointer that has a value there, or an array of the region's own.
+#[derive(Clone)]
+pub struct Root {
+    pub text: String,
+    /// For a pointer, the first step is an index.
+    pub ty: Type,
+    /// Whether `text` is the value of a pointer, not an lvalue.
+    pub is_pointer: bool,
+    pub origin: Origin,
+    /// The variable that it is, or is a part of.
+    pub symbol: Option<SymbolId>,
+    /// What evaluating `text` dereferences.
+    pub needs: Vec<String>,
+    /// What reading the object itself dereferences.
+    pub behind: Option<String>,
+    pub allocation: Option<BufferId>,
+}
+
+/// A pointer that the region declares or changes.
+pub struct PointerVariable {
+    pub name: String,
+    /// What it points at. Where it can change, every subscript is a variable.
+    pub target: Option<Place>,
+    /// The variable outside the region, if it is one.
+    pub outer: Option<SymbolId>,
+    /// Subscript variables that no statement declares.
+    pub undeclared: Vec<VarId>,
+    /// Whether those, at zero, stand for the value that the pointer came in with.
+    pub keeps_incoming: bool,
+}
+
+/// Where a number is read or written.
+pub enum Cell {
+    Variable(VarId),
+    Element(Access),
+}
+
+impl Root {
+    pub fn object(text: String, ty: Type, origin: Origin) -> Self {
+        Self { text, ty, is_pointer: false, origin, symbol: None, needs: vec![], behind: None, allocation: None }
+    }
+}
+
+impl Object {
+    pub fn new(root: Root) -> Self {
+        let steps = if root.is_pointer { vec![Step::Index(Expr::index(0))] } else { vec![] };
+        Self { root: Rc::new(root), steps }
+    }
+
+    pub fn indexes(&self) -> impl Iterator<Item = &Expr> {
+        self.steps.iter().filter_map(|step| if let Step::Index(index) = step { Some(index) } else { None })
+    }
+
+    fn indexes_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        self.steps.iter_mut().filter_map(|step| if let Step::Index(index) = step { Some(index) } else { None })
+    }
+
+    /// Whether the two differ only in their subscripts.
+    fn is_like(&self, other: &Self) -> bool {
+        let alike = |(a, b): (&Step, &Step)| a == b || matches!((a, b), (Step::Index(_), Step::Index(_)));
+        (&self.root.text, self.root.allocation, self.steps.len())
+            == (&other.root.text, other.root.allocation, other.steps.len())
+            && self.steps.iter().zip(&other.steps).all(alike)
+    }
+}
+
+impl Lifter<'_> {
+    pub fn place(&mut self, expr: &tree::Expr) -> Result<Place> {
+        if expr.ty.dimensions().1.qualifiers.volatile {
+            return refuse("it accesses a volatile or atomic object", expr.at);
+        }
+        match &expr.kind {
+            ExprKind::Symbol(symbol) => self.variable(*symbol, expr.at),
+            ExprKind::Dereference(pointer) => self.typed_pointer(pointer),
+            ExprKind::Member(whole, record, field) => match (self.place(whole)?, &self.program.records[*record]) {
+                (_, record) if record.is_union => refuse("unions are not supported", expr.at),
+                (_, record) if record.defined > self.region.at.start => {
+                    refuse("the struct is defined after the loop starts", expr.at)
+                }
+                (place, _) => extend(place, Step::Field { record: *record, field: *field }, expr.at),
+            },
+            _ => self.value(expr).and_then(|_| refuse("struct values are not supported", expr.at)),
+        }
+    }
+
+    fn variable(&mut self, id: SymbolId, at: Tokens) -> Result<Place> {
+        if let Some(place) = self.frame.variables.get(&id) {
+            return Ok(place.clone());
+        }
+        let symbol = self.symbol(id);
+        let name = symbol.name.to_string();
+        let is_shadowed = || {
+            self.home()
+                .locals
+                .iter()
+                .any(|local| local.name == symbol.name && local.scope.contains(self.region.at.start))
+        };
+        if !self.callers.is_empty()
+            && (symbol.storage != Storage::Global || symbol.declared > self.region.at.start || is_shadowed())
+        {
+            return refuse(format!("a helper uses `{name}`, which cannot be named at the loop"), at);
+        } else if symbol.storage != Storage::Global && self.region.at.contains(symbol.declared) {
+            return refuse(format!("a jump passes the declaration of `{name}`"), at);
+        }
+        self.outside.names.insert(symbol.name.clone());
+        if symbol.ty.pointee().is_none() || !self.is_changed(id) {
+            return Ok(Place::Object(self.named(id)));
+        } else if self.is_live(id) {
+            return refuse(format!("it changes the pointer `{name}`, which may be read afterwards"), at);
+        }
+        self.outside.discarded.insert(symbol.name.clone());
+        Ok(self.add_pointer(id, Some(id)))
+    }
+
+    fn named(&self, id: SymbolId) -> Object {
+        let symbol = self.symbol(id);
+        let origin = if symbol.aliased { Origin::Pointer } else { Origin::Object };
+        Object::new(Root { symbol: Some(id), ..Root::object(symbol.name.to_string(), symbol.ty.clone(), origin) })
+    }
+
+    /// Whether the region's own text changes a variable.
+    pub fn is_changed(&self, symbol: SymbolId) -> bool {
+        self.symbol(symbol).changes.iter().any(|&token| self.region.at.contains(token))
+    }
+
+    /// Whether anything may read a variable after the region.
+    pub fn is_live(&self, id: SymbolId) -> bool {
+        let symbol = self.symbol(id);
+        symbol.escapes || symbol.pinned || self.home().flow.is_live_after(self.region, id)
+    }
+
+    fn add_pointer(&mut self, symbol: SymbolId, outer: Option<SymbolId>) -> Place {
+        let name = self.symbol(symbol).name.to_string();
+        self.pointers.push(PointerVariable { name, target: None, outer, undeclared: vec![], keeps_incoming: false });
+        self.frame.variables.insert(symbol, Place::Pointer(self.pointers.len() - 1));
+        Place::Pointer(self.pointers.len() - 1)
+    }
+
+    pub fn declare_pointer(&mut self, id: SymbolId, mut target: Option<Place>, at: Tokens) {
+        let symbol = self.symbol(id);
+        let can_change = symbol.escapes || !symbol.changes.is_empty();
+        if let Some(Place::Object(object)) = &mut target {
+            for index in object.indexes_mut().filter(|index| can_change || index.as_int().is_none()) {
+                *index = Expr::var(self.declare(&symbol.name, index.clone(), at), Scalar::I64);
+            }
+        }
+        self.add_pointer(id, None);
+        self.pointers.last_mut().expect("it was just added").target = target;
+    }
+
+    /// Gives a pointer variable its target, with a variable for each subscript.
+    fn aim(&mut self, pointer: usize, mut object: Object) -> Object {
+        let variable = &mut self.pointers[pointer];
+        for index in object.indexes_mut() {
+            let var = self.function.add_variable(&variable.name, Scalar::I64);
+            variable.undeclared.push(var);
+            *index = self.function.read(var);
+        }
+        variable.target = Some(Place::Object(object.clone()));
+        object
+    }
+
+    pub fn load_pointer(&mut self, place: &Place, at: Tokens) -> Result<Place> {
+        match place {
+            Place::Object(object) => Ok(Place::Object(self.outer_pointer(object, at)?)),
+            Place::Pointer(pointer) => match &self.pointers[*pointer] {
+                PointerVariable { target: Some(target), .. } => Ok(target.clone()),
+                PointerVariable { outer: Some(symbol), .. } => {
+                    let incoming = self.outer_pointer(&self.named(*symbol), at)?;
+                    self.pointers[*pointer].keeps_incoming = true;
+                    Ok(Place::Object(self.aim(*pointer, incoming)))
+                }
+                PointerVariable { name, .. } => refuse(format!("the pointer `{name}` is read before it is set"), at),
+            },
+            Place::Variable(_) => refuse("a number is read as a pointer", at),
+        }
+    }
+
+    pub fn store_pointer(&mut self, place: &Place, value: Place, at: Tokens) -> Result<()> {
+        let &Place::Pointer(pointer) = place else { return refuse("it stores a pointer in memory", at) };
+        let target = match (self.pointers[pointer].target.clone(), &value) {
+            (None, Place::Object(value)) if value.indexes().next().is_some() => Some(self.aim(pointer, value.clone())),
+            (Some(Place::Object(target)), Place::Object(value)) if target.is_like(value) => Some(target),
+            _ => None,
+        };
+        let name = self.pointers[pointer].name.clone();
+        let (Some(target), Place::Object(value)) = (target, value) else {
+            return refuse(format!("the pointer `{name}` does not stay within one array"), at);
+        };
+        let mut moves: Vec<_> =
+            target.indexes().zip(value.indexes().cloned()).filter(|(old, new)| *old != new).collect();
+        if moves.len() > 1 {
+            moves.iter_mut().for_each(|(_, new)| *new = self.freeze(&name, new.clone(), at));
+        }
+        for (old, new) in moves {
+            let Some(var) = old.as_var() else {
+                return refuse(format!("the pointer `{name}` is changed indirectly"), at);
+            };
+            self.emit(StmtKind::Assign(var, new), at);
+        }
+        Ok(())
+    }
+
+    /// The pointer as it is now, whatever later statements change.
+    pub fn freeze_pointer(&mut self, mut place: Place, at: Tokens) -> Place {
+        if let Place::Object(object) = &mut place {
+            object.indexes_mut().for_each(|index| *index = self.freeze("old", index.clone(), at));
+        }
+        place
+    }
+
+    /// A pointer whose type agrees with what it points at, which one that went through `void *` need not.
+    fn typed_pointer(&mut self, expr: &tree::Expr) -> Result<Place> {
+        let place = self.value(expr)?.pointer(expr.at)?;
+        self.require_type(&place, &expr.ty, expr.at)?;
+        Ok(place)
+    }
+
+    pub fn require_type(&self, place: &Place, pointer: &Type, at: Tokens) -> Result<()> {
+        match pointer.pointee() {
+            Some(Type { kind: TypeKind::Other, .. }) => {
+                refuse("it uses a type other than C's integers and real numbers", at)
+            }
+            Some(ty) if self.has_type(place, ty) && !matches!(ty.kind, TypeKind::Void) => Ok(()),
+            _ => refuse("it reinterprets a pointer", at),
+        }
+    }
+
+    fn has_type(&self, place: &Place, ty: &Type) -> bool {
+        match place {
+            Place::Variable(var) => ty.scalar() == Some(self.function[*var].ty.scalar),
+            Place::Pointer(_) => ty.pointee().is_some(),
+            Place::Object(Object { root, steps }) => {
+                steps.iter().fold(&root.ty, |ty, step| self.step_type(ty, step)).same_shape(ty)
+            }
+        }
+    }
+
+    pub fn step_type<'t>(&'t self, ty: &'t Type, step: &Step) -> &'t Type {
+        match (step, &ty.kind) {
+            (Step::Field { record, field }, _) => &self.program.records[*record].fields[*field].1,
+            (Step::Index(_), TypeKind::Pointer(element) | TypeKind::Array(element, _)) => element,
+            (Step::Index(_), _) => ty,
+        }
+    }
+
+    pub fn convert_pointer(&mut self, place: Place, to: &Type, at: Tokens) -> Result<Place> {
+        match (&place, to.arithmetic()) {
+            _ if matches!(to.kind, TypeKind::Void) || self.has_type(&place, to) => Ok(place),
+            // The result may overlap the same memory under its own type, so a guard has to test them.
+            (Place::Object(object), Some(element)) if object.root.allocation.is_none() => {
+                let whole = self.settle(object, object.steps.len(), at)?;
+                let text = format!("(({} *)(void *)&{})", element.spelling(), whole.text);
+                let ty = Type::from(element).pointer();
+                let root =
+                    Root { text, ty, is_pointer: true, origin: Origin::Pointer, symbol: None, behind: None, ..whole };
+                Ok(Place::Object(Object::new(root)))
+            }
+            _ => refuse("it reinterprets a pointer", at),
+        }
+    }
+
+    /// How many elements lie from `b` to `a`, as two numbers to subtract or compare.
+    pub fn positions(&mut self, a: Place, b: Place, at: Tokens) -> Result<(Expr, Expr)> {
+        if let (Place::Object(mut a), Place::Object(mut b)) = (a, b)
+            && let (Some(Step::Index(i)), Some(Step::Index(j))) = (a.steps.pop(), b.steps.pop())
+        {
+            if a.is_like(&b) && a.steps == b.steps {
+                return Ok((i, j));
+            } else if a.steps.is_empty() && b.steps.is_empty() && a.root.allocation.or(b.root.allocation).is_none() {
+                return Ok((i, sum(BinaryOp::Add, self.distance(&a.root, &b.root, at)?, j)));
+            }
+        }
+        refuse("it compares pointers into different arrays", at)
+    }
+
+    pub fn load(&self, cell: &Cell) -> Expr {
+        match cell {
+            Cell::Variable(var) => self.function.read(*var),
+            Cell::Element(access) => {
+                Expr::new(uir::ExprKind::Load(access.clone()), self.function[access.buffer].element)
+            }
+        }
+    }
+
+    pub fn cell(&mut self, place: &Place, at: Tokens) -> Result<Cell> {
+        match place {
+            Place::Variable(var) => Ok(Cell::Variable(*var)),
+            Place::Object(object) => self.object_cell(object, at),
+            Place::Pointer(_) => refuse("a pointer is read as a number", at),
+        }
+    }
+}
+
+pub fn extend(place: Place, step: Step, at: Tokens) -> Result<Place> {
+    let Place::Object(mut object) = place else { return refuse("it reinterprets a pointer", at) };
+    object.steps.push(step);
+    Ok(Place::Object(object))
+}
+
+/// Moves a pointer by a number of elements.
+pub fn offset(mut place: Place, op: BinaryOp, count: Expr, at: Tokens) -> Result<Place> {
+    let count =
+        if Scalar::I64.holds(count.ty.scalar) { count.cast_exact(Scalar::I64) } else { count.cast(Scalar::I64) };
+    if let Place::Object(object) = &mut place
+        && let Some(Step::Index(index)) = object.steps.last_mut()
+    {
+        *index = sum(op, index.clone(), count);
+    } else if count.as_int() != Some(0) {
+        return refuse("it steps a pointer that is not into an array", at);
+    }
+    Ok(place)
+}

@@ -1,0 +1,146 @@
+//! Decides what the site may dereference. Arguments are evaluated before the loop, which may not run at all, so a
+//! pointer is followed there only under conditions in which the original follows it too.
+
+use std::collections::HashMap;
+
+use uir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Stmt, StmtKind, VarId};
+
+use super::Lifter;
+use super::outside::OuterArray;
+
+/// For each object that is known to be there, the conditions under which it is, as C to evaluate in order.
+pub type Proofs = HashMap<String, Vec<String>>;
+
+/// Read-only buffers that are one number, with the C that reads it and the object that holds it.
+pub type Singles = HashMap<BufferId, (String, String)>;
+
+impl Lifter<'_> {
+    /// C for an integer expression that has the same value at the site.
+    pub fn spell(&self, expr: &Expr, other: &dyn Fn(&Expr) -> Option<String>) -> Option<String> {
+        let ty = match expr.ty.scalar {
+            Scalar::I32 => "int",
+            Scalar::U32 => "unsigned",
+            Scalar::I64 => "long",
+            Scalar::U64 => "unsigned long",
+            _ => "",
+        };
+        match &expr.kind {
+            _ if let Some(text) = other(expr) => Some(text),
+            ExprKind::Var(var) => self
+                .outside
+                .scalars
+                .iter()
+                .find(|each| each.var == *var && each.fixed && each.root.needs.is_empty())
+                .map(|each| each.root.text.clone()),
+            ExprKind::Int(value) if (0..1 << 31).contains(value) => Some(value.to_string()),
+            _ if ty.is_empty() => None,
+            ExprKind::Int(value) => Some(format!("({ty}){}ul", *value as u64)),
+            ExprKind::Cast { value, .. } if !value.ty.scalar.is_float() => {
+                Some(format!("({ty}){}", self.spell(value, other)?))
+            }
+            ExprKind::Binary { op, left, right, .. } => {
+                let symbol = match op {
+                    BinaryOp::Add => '+',
+                    BinaryOp::Sub => '-',
+                    BinaryOp::Mul => '*',
+                    BinaryOp::Div if right.as_int() > Some(0) => '/',
+                    _ => return None,
+                };
+                Some(format!("(({ty}){} {symbol} ({ty}){})", self.spell(left, other)?, self.spell(right, other)?))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn singles(&self) -> Singles {
+        let single = |OuterArray { buffer, root }: &OuterArray| match &root.behind {
+            _ if self.function[*buffer].rank() > 1 || root.ty.is_array() => None,
+            Some(behind) => Some((*buffer, (root.text.clone(), behind.clone()))),
+            None => Some((*buffer, (format!("{}[0]", root.text), format!("{}[0]", root.text)))),
+        };
+        let mut singles: Singles = self.outside.arrays.iter().filter_map(single).collect();
+        uir::each_access(&self.block, &mut |access, writes| {
+            if writes || access.index[0].as_int() != Some(0) {
+                singles.remove(&access.buffer);
+            }
+        });
+        singles
+    }
+
+    pub fn proofs(&self, singles: &Singles) -> Proofs {
+        let is_settled = |&&id: &&usize| {
+            let symbol = self.symbol(id);
+            symbol.is_local() && !symbol.escapes && symbol.changes.is_empty() && self.home().gotos.is_empty()
+        };
+        let earlier = self.region.dereferenced.iter().filter(is_settled);
+        let proofs = earlier.map(|&id| (format!("{}[0]", self.symbol(id).name), vec![])).collect();
+        let changed = uir::Usage::of(&self.block).changed;
+        let mut walk = FirstIteration { lifter: self, singles, proofs, conditions: vec![], known: HashMap::new() };
+        let unchanged =
+            self.outside.scalars.iter().filter(|each| !changed.contains(&each.var) && each.root.needs.is_empty());
+        walk.known.extend(unchanged.map(|each| (each.var, each.root.text.clone())));
+        walk.block(&self.block);
+        walk.proofs
+    }
+}
+
+/// Follows the first iteration of each loop for as long as the site can tell where that goes.
+struct FirstIteration<'a> {
+    lifter: &'a Lifter<'a>,
+    singles: &'a Singles,
+    proofs: Proofs,
+    conditions: Vec<String>,
+    known: HashMap<VarId, String>,
+}
+
+impl FirstIteration<'_> {
+    /// False if the block may be left early.
+    fn block(&mut self, block: &[Stmt]) -> bool {
+        block.iter().all(|stmt| {
+            stmt.exprs().into_iter().for_each(|expr| self.evaluate(expr));
+            match &stmt.kind {
+                StmtKind::Store(access, _) => self.touch(access.buffer),
+                StmtKind::Labelled(_, body) => _ = self.block(body),
+                StmtKind::For(each) => {
+                    if let Some((start, end)) = self.spell(&each.start).zip(self.spell(&each.end)) {
+                        self.conditions
+                            .push(format!("(long){start} {} (long){end}", if each.step > 0 { '<' } else { '>' }));
+                        self.known.insert(each.var, start);
+                        self.block(&each.body);
+                        self.conditions.pop();
+                    }
+                }
+                _ => {}
+            }
+            !uir::escapes(std::slice::from_ref(stmt))
+        })
+    }
+
+    fn spell(&self, expr: &Expr) -> Option<String> {
+        self.lifter.spell(expr, &|expr| match &expr.kind {
+            ExprKind::Var(var) => self.known.get(var).cloned(),
+            ExprKind::Load(access) => self.singles.get(&access.buffer).map(|single| single.0.clone()),
+            _ => None,
+        })
+    }
+
+    fn evaluate(&mut self, expr: &Expr) {
+        match &expr.kind {
+            ExprKind::Select(condition, ..) => return self.evaluate(condition),
+            ExprKind::Load(access) => self.touch(access.buffer),
+            _ => {}
+        }
+        expr.operands().into_iter().for_each(|operand| self.evaluate(operand));
+    }
+
+    fn touch(&mut self, buffer: BufferId) {
+        let roots = self.lifter.outside.arrays.iter().filter(|each| each.buffer == buffer).map(|each| &each.root);
+        let single = self.singles.get(&buffer).map(|single| &single.1);
+        for object in roots.flat_map(|root| root.needs.iter().chain(&root.behind)).chain(single) {
+            let known = self.proofs.entry(object.clone()).or_insert_with(|| self.conditions.clone());
+            if known.len() > self.conditions.len() {
+                known.clone_from(&self.conditions);
+            }
+        }
+    }
+}
