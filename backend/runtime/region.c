@@ -62,3 +62,14 @@ static void uir_v1_report(const char *file_, unsigned line_, const struct uir_v1
     uir_libc_fprintf(uir_libc_stderr, " seconds=%lu.%06lu\n", tally_->nanoseconds_ / 1000000000,
                      tally_->nanoseconds_ / 1000 % 1000000);
 }
+
+/* Around the call at a site, which copies variables that may have no value yet. */
+#ifdef __clang__
+#define UIR_V1_QUIET _Pragma("GCC diagnostic push") _Pragma("clang diagnostic ignored \"-Weverything\"")
+#else
+#define UIR_V1_QUIET \
+    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wuninitialized\"") \
+    _Pragma("GCC diagnostic ignored \"-Wmaybe-uninitialized\"") _Pragma("GCC diagnostic ignored \"-Woverflow\"") \
+    _Pragma("GCC diagnostic ignored \"-Wcast-qual\"") _Pragma("GCC diagnostic ignored \"-Wconversion\"")
+#endif
+#define UIR_V1_LOUD _Pragma("GCC diagnostic pop")

@@ -12,12 +12,6 @@ use crate::text::{comment, definition, string_literal, words};
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
-/// A variable that the loop sets, or reads only sometimes, may have no value when the frame copies it.
-const QUIET: &str = "#pragma GCC diagnostic push\n#ifdef __clang__\n\
-    #pragma clang diagnostic ignored \"-Weverything\"\n#else\n#pragma GCC diagnostic ignored \"-Wuninitialized\"\n\
-    #pragma GCC diagnostic ignored \"-Wmaybe-uninitialized\"\n#pragma GCC diagnostic ignored \"-Woverflow\"\n\
-    #pragma GCC diagnostic ignored \"-Wcast-qual\"\n#pragma GCC diagnostic ignored \"-Wconversion\"\n#endif\n";
-
 /// The user's file with each region's fast code added. Regions do not nest.
 pub fn splice(source: &[u8], file_name: &[u8], regions: &[Lowered]) -> Vec<u8> {
     let file = string_literal(file_name);
@@ -49,7 +43,7 @@ pub fn splice(source: &[u8], file_name: &[u8], regions: &[Lowered]) -> Vec<u8> {
         output.extend(opening(&stem, region));
         output.extend(resume(source, start));
         output.extend(&source[start.offset..end.offset]);
-        output.extend(b" }}\n");
+        output.extend(b" }}");
         output.extend(resume(source, end));
         done = end.offset;
     }
@@ -73,8 +67,8 @@ fn stem(prelude: &mut Prelude, source: &[u8], region: &Lowered) -> String {
     stem
 }
 
-/// Tests the `-D` macros before the user's text can change them. `STEM_defined` tells the preprocessor whether the
-/// same ones are defined, and `STEM_same()` tells the compiler whether they expand alike.
+/// Tests the `-D` macros before the user's text can change them. `STEM_same()` tells whether they expand alike.
+/// Unless the same ones are defined, the names at the site may not exist, and `STEM_call(...)` drops its argument.
 fn build_test(stem: &str, macros: &[Macro]) -> Vec<u8> {
     if macros.is_empty() {
         return Vec::new();
@@ -83,9 +77,10 @@ fn build_test(stem: &str, macros: &[Macro]) -> Vec<u8> {
         format!("{}defined {name}", if *state == MacroState::Undefined { "!" } else { "" })
     });
     let defined = defined.collect_vec().join(" && ");
-    let mut text =
-        format!("#if {defined}\n#define {stem}_defined\nUIR_V1_INLINE int {stem}_same(void) {{\n    return 1")
-            .into_bytes();
+    let mut text = format!(
+        "#if {defined}\n#define {stem}_call(...) __VA_ARGS__\nUIR_V1_INLINE int {stem}_same(void) {{\n    return 1"
+    )
+    .into_bytes();
     for Macro { state, .. } in macros {
         if let MacroState::Expands { probe, literal } = state {
             text.extend(format!(" &&\n        !__builtin_strcmp(UIR_V1_EXPAND({probe}), ").bytes());
@@ -93,26 +88,27 @@ fn build_test(stem: &str, macros: &[Macro]) -> Vec<u8> {
             text.push(b')');
         }
     }
-    text.extend(b";\n}\n#endif\n");
+    let count = format!("uir_v1_leave(&{stem}_tally, uir_v1_enter(), uir_v1_build);");
+    text.extend(format!(";\n}}\n#else\n#define {stem}_call(...) {count}\n#endif\n").bytes());
     text
 }
 
-/// The text before a region. It leaves two braces open, and is one statement with what follows.
+/// The text before a region, on one line. It leaves two braces open, and is one statement with what follows.
 fn opening(stem: &str, region: &Lowered) -> Vec<u8> {
     let site = &region.site;
     let params = || region.function.params.iter().zip(&site.arguments).enumerate();
-    let mut text = format!("{{ {}\n", comment(&format!("uirc-c: {}", region.summary))).into_bytes();
+    let mut text = format!("{{ {} UIR_V1_QUIET ", comment(&format!("uirc-c: {}", region.summary))).into_bytes();
     let mut add = |parts: &[&[u8]]| text.extend(parts.concat());
     let has_macros = !site.macros.is_empty();
     if has_macros {
-        add(&[format!("#ifdef {stem}_defined\n").as_bytes()]);
+        add(&[format!("{stem}_call(").as_bytes()]);
     }
-    add(&[QUIET.as_bytes(), format!("struct {stem} {stem}_frame = {{").as_bytes()]);
+    add(&[format!("struct {stem} {stem}_frame = {{").as_bytes()]);
     for (_, (param, argument)) in params() {
         add(&[if matches!(param, Param::Buffer(_)) { b"(void *)(" } else { b"(" }, argument, b"), "]);
     }
     let same = if has_macros { format!("{stem}_same()") } else { "1".into() };
-    add(&[format!("0}};\nif ({stem}(&{stem}_frame, {same}").as_bytes()]);
+    add(&[format!("0}}; if ({stem}(&{stem}_frame, {same}").as_bytes()]);
     for check in &site.checks {
         add(&[b" && (", check, b")"]);
     }
@@ -120,17 +116,18 @@ fn opening(stem: &str, region: &Lowered) -> Vec<u8> {
     for (position, (_, argument)) in params().filter(|(_, (param, _))| matches!(param, Param::Result(_))) {
         add(&[b" (", argument, format!(") = {stem}_frame.{};", member(stem, position)).as_bytes()]);
     }
-    add(&[b" } else {\n#pragma GCC diagnostic pop\n"]);
-    if has_macros {
-        add(&[format!("#else\n{{ uir_v1_leave(&{stem}_tally, uir_v1_enter(), uir_v1_build);\n#endif\n").as_bytes()]);
-    }
+    add(&[b" } else", if has_macros { b")" } else { b"" }, b" { UIR_V1_LOUD "]);
     text
 }
 
-/// Puts what follows back on its line and, with blanks, in its column.
+/// Puts what follows back in its column, on a new line with the old number. That is left out where the place may be
+/// in a conditional group: a build that skips the group would count the new lines and ignore the `#line`.
 fn resume(source: &[u8], position: &Position) -> Vec<u8> {
-    let line = source[..position.offset].rsplit(|&byte| byte == b'\n' || byte == b'\r').next().unwrap_or_default();
-    let ends_line = matches!(source.get(position.offset), None | Some(b'\n' | b'\r'));
-    let blanks = line.iter().filter(|_| !ends_line).map(|&byte| if byte == b'\t' { byte } else { b' ' }).collect_vec();
-    [format!("#line {} ", position.line).as_bytes(), &position.file, b"\n", &blanks].concat()
+    let (before, after) = source.split_at(position.offset);
+    if matches!(after.first(), None | Some(b'\n' | b'\r')) || mentions(after, "endif") {
+        return Vec::new();
+    }
+    let line = before.rsplit(|&byte| byte == b'\n' || byte == b'\r').next().unwrap_or_default();
+    let blanks = line.iter().map(|&byte| if byte == b'\t' { byte } else { b' ' }).collect_vec();
+    [format!("\n#line {} ", position.line).as_bytes(), &position.file, b"\n", &blanks].concat()
 }

@@ -91,3 +91,12 @@ fn no_macro_on_the_command_line_reaches_the_prelude() {
     let defines = words.map(|word| format!("#define {word} ]\n")).join("");
     Program::build(&[format!("{defines}{prelude}\n#undef main\nint main(void) {{}}\n").as_bytes()], &[]).run(&[]);
 }
+
+#[test]
+fn lines_keep_their_numbers_when_a_build_skips_a_region() {
+    let source = "int main(void) {\n#ifndef SKIP\n/*<*/for (;0;) {}/*>*/\n#endif\nreturn __LINE__ - 5;\n}\n";
+    let regions = marked(source, "uir 1 function empty() { version(pays(true)) {} }", &[&[]]);
+    for flag in ["-DSKIP", "-USKIP"] {
+        Program::build(&[&backend::splice(source.as_bytes(), b"in.c", &regions)], &[flag]).run(&[]);
+    }
+}
