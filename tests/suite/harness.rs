@@ -34,7 +34,9 @@ pub fn each_program(folder: &str, check: impl Fn(&str) + Sync) {
     programs.retain(|path| path.contains(&std::env::var("ONLY").unwrap_or_default()));
     programs.sort();
     let fails = |path: &&String| catch_unwind(AssertUnwindSafe(|| check(path))).is_err();
-    let failed: Vec<_> = programs.par_iter().filter(fails).collect();
+    // Threads print into the log of the test that started them, so each test starts its own.
+    let pool = rayon::ThreadPoolBuilder::new().build().unwrap();
+    let failed: Vec<_> = pool.install(|| programs.par_iter().filter(fails).collect());
     assert!(failed.is_empty(), "these programs failed: {failed:#?}");
 }
 
