@@ -1,1 +1,35 @@
-//! Exact dependence analysis of UIR loop nests.
+//! Dependence analysis of a region in plain UIR.
+//!
+//! [`scalars`] first takes away the dependences that only reused variables cause. A [`Model`] then describes the
+//! region as statements with affine domains and accesses, exactly where it can and conservatively elsewhere, and keeps
+//! each assumption that it needed. A [`Graph`] holds the dependences between those statements.
+
+mod affine;
+mod delinearize;
+mod expression;
+mod extract;
+mod graph;
+mod guard;
+mod model;
+mod references;
+pub mod scalars;
+mod vectors;
+
+pub use graph::{Dependence, Graph, Kind, components};
+pub use model::{Loop, Mode, Model, Place, Private, Reference, Statement};
+pub use vectors::{Carried, Direction};
+
+/// Why a region cannot be analysed or guarded.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Isl(#[from] isl::Error),
+    #[error("a counter may wrap around, which cannot be ruled out before the loop starts")]
+    Unchecked,
+    #[error("`{unbounded}` may overlap `{other}`, and the part of it that the loop uses is not known beforehand")]
+    Unbounded { unbounded: String, other: String },
+    #[error("the nest has more than {0} {1}")]
+    TooMany(usize, &'static str),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

@@ -9,7 +9,13 @@ use crate::{Affine, Context, Error, Result, Schedule, Set};
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ast {
     /// Counts the iterator of that depth from `first` to `last` inclusive. isl leaves out loops that run once.
-    For { depth: usize, first: AstExpr, last: AstExpr, step: i64, body: Box<Ast> },
+    For {
+        depth: usize,
+        first: AstExpr,
+        last: AstExpr,
+        step: i64,
+        body: Box<Ast>,
+    },
     If(AstExpr, Box<Ast>, Option<Box<Ast>>),
     Block(Vec<Ast>),
     Mark(usize, Box<Ast>),
@@ -148,7 +154,11 @@ impl<'c> Node<'c> {
             2 => {
                 let has_else = context.truth(unsafe { isl_ast_node_if_has_else(self.raw) })?;
                 let otherwise = has_else.then(|| self.child(isl_ast_node_if_get_else)).transpose()?;
-                Ok(Ast::If(self.term(isl_ast_node_if_get_cond).read()?, self.child(isl_ast_node_if_get_then)?, otherwise))
+                Ok(Ast::If(
+                    self.term(isl_ast_node_if_get_cond).read()?,
+                    self.child(isl_ast_node_if_get_then)?,
+                    otherwise,
+                ))
             }
             3 => {
                 let list = Nodes { raw: unsafe { isl_ast_node_block_get_children(self.raw) }, context };
@@ -195,7 +205,9 @@ impl Term<'_> {
     fn operands(&self) -> Result<Vec<Self>> {
         let count = unsafe { isl_ast_expr_get_op_n_arg(self.raw) };
         self.context.truth(count)?;
-        Ok((0..count).map(|k| Self { raw: unsafe { isl_ast_expr_get_op_arg(self.raw, k) }, context: self.context }).collect())
+        Ok((0..count)
+            .map(|k| Self { raw: unsafe { isl_ast_expr_get_op_arg(self.raw, k) }, context: self.context })
+            .collect())
     }
 
     fn read(&self) -> Result<AstExpr> {

@@ -141,7 +141,10 @@ impl<'c> Set<'c> {
     /// The function on this set's space that gives one parameter.
     pub fn parameter(&self, number: usize) -> Affine<'c> {
         let name = Name::new(self.context, PARAMETER, number);
-        Affine { raw: unsafe { isl_pw_aff_param_on_domain_id(self.space().share(), name.share()) }, context: self.context }
+        Affine {
+            raw: unsafe { isl_pw_aff_param_on_domain_id(self.space().share(), name.share()) },
+            context: self.context,
+        }
     }
 }
 

@@ -3,13 +3,13 @@
 use crate::math::Routine;
 use crate::{BufferId, Scalar, Span, Type, VarId};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Expr {
     pub kind: ExprKind,
     pub ty: Type,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum ExprKind {
     /// A scalar integer or `Bool`, within the range of its type.
     Int(i128),
@@ -54,7 +54,7 @@ pub enum ExprKind {
     Fold(BinaryOp, Box<Expr>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum UnaryOp {
     Neg,
     /// Bitwise on integers, logical on `Bool`.
@@ -62,7 +62,7 @@ pub enum UnaryOp {
 }
 
 /// `Add` to `Div` take integers and floats; `And`, `Or` and `Xor` integers and `Bool`; the rest integers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum BinaryOp {
     Add,
     Sub,
@@ -98,7 +98,7 @@ impl BinaryOp {
 }
 
 /// As in C: only `Ne` holds when an operand is NaN.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum CompareOp {
     Eq,
     Ne,
@@ -109,7 +109,7 @@ pub enum CompareOp {
 }
 
 /// An element of a buffer, or one element per lane.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Access {
     pub buffer: BufferId,
     /// One subscript per dimension, outermost first. The element's offset is their row-major combination, so a
@@ -122,7 +122,7 @@ pub struct Access {
 }
 
 /// A call of a libm function, per lane. The arguments have the result's type, which picks `sinf`, `sin` or `sinl`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Call {
     pub routine: &'static Routine,
     pub args: Vec<Expr>,

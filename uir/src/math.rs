@@ -1,7 +1,7 @@
 //! The libm functions that UIR can call, with their effects.
 
 /// A function whose arguments and result share one floating type.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Routine {
     /// The name of the `double` version.
     pub name: &'static str,

@@ -22,6 +22,18 @@ impl PartialEq for Span {
     }
 }
 
+impl Ord for Span {
+    fn cmp(&self, _: &Self) -> std::cmp::Ordering {
+        std::cmp::Ordering::Equal
+    }
+}
+
+impl PartialOrd for Span {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 impl std::hash::Hash for Span {
     fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
 }
@@ -152,4 +164,29 @@ pub enum Isa {
     Avx2,
     /// With the F, VL, DQ and BW extensions.
     Avx512,
+}
+
+impl For {
+    /// How many times the body runs, as an `I64`. It repeats the bounds.
+    pub fn trips(&self) -> Expr {
+        let towards = if self.step > 0 { BinaryOp::Max } else { BinaryOp::Min };
+        let span = self.distance(Expr::binary(towards, self.end.clone(), self.start.clone()));
+        let stride = self.step.saturating_abs();
+        let padded = Expr::exact(BinaryOp::Add, span, Expr::index(stride - 1));
+        Expr::binary(BinaryOp::FloorDiv, padded, Expr::index(stride)).simplified()
+    }
+
+    /// How many iterations come before the one in which the counter has this value.
+    pub fn iteration(&self, counter: Expr) -> Expr {
+        Expr::binary(BinaryOp::FloorDiv, self.distance(counter), Expr::index(self.step.saturating_abs())).simplified()
+    }
+
+    fn distance(&self, counter: Expr) -> Expr {
+        let (start, counter) = (self.start.clone(), counter.cast_exact(crate::Scalar::I64));
+        if self.step > 0 {
+            Expr::exact(BinaryOp::Sub, counter, start)
+        } else {
+            Expr::exact(BinaryOp::Sub, start, counter)
+        }
+    }
 }

@@ -1,6 +1,8 @@
 //! Traversals of expressions and statements.
 
-use crate::{Assumption, Axis, Block, Expr, ExprKind, Stmt, StmtKind, VarId};
+use std::collections::BTreeSet;
+
+use crate::{Access, Assumption, Axis, Block, Expr, ExprKind, Stmt, StmtKind, VarId};
 
 /// Writes each listing once, for shared and for mutable references.
 macro_rules! listings {
@@ -155,4 +157,118 @@ pub fn each_expr<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Expr)) {
 /// Edits every expression at any depth, operands first.
 pub fn rewrite_exprs(block: &mut [Stmt], edit: &mut impl FnMut(&mut Expr)) {
     each_stmt_mut(block, &mut |stmt| stmt.exprs_mut().into_iter().for_each(|expr| expr.rewrite(edit)));
+}
+
+/// Puts `value` in place of every read of `var`.
+pub fn substitute(block: &mut [Stmt], var: VarId, value: &Expr) {
+    rewrite_exprs(block, &mut |expr| {
+        if expr.as_var() == Some(var) {
+            *expr = value.clone();
+        }
+    });
+}
+
+/// Renames variables wherever they are declared, changed or read.
+pub fn rename(block: &mut [Stmt], new: &impl Fn(VarId) -> VarId) {
+    each_stmt_mut(block, &mut |stmt| {
+        if let Some(var) = stmt.target_mut() {
+            *var = new(*var);
+        }
+    });
+    rewrite_exprs(block, &mut |expr| {
+        if let ExprKind::Var(var) = &mut expr.kind {
+            *var = new(*var);
+        }
+    });
+}
+
+/// Replaces each statement, nested ones first, by any number of statements.
+pub fn expand_stmts(block: &mut Block, expand: &mut impl FnMut(Stmt) -> Block) {
+    for mut stmt in std::mem::take(block) {
+        stmt.blocks_mut().into_iter().for_each(|inner| expand_stmts(inner, expand));
+        block.extend(expand(stmt));
+    }
+}
+
+/// Whether any statement at any depth passes the test.
+pub fn any_stmt(block: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
+    block.iter().any(|stmt| test(stmt) || stmt.blocks().into_iter().any(|inner| any_stmt(inner, test)))
+}
+
+/// Whether the block has a loop of either kind.
+pub fn has_loop(block: &[Stmt]) -> bool {
+    any_stmt(block, &|stmt| matches!(stmt.kind, StmtKind::For(_) | StmtKind::While { .. }))
+}
+
+/// Whether an exit in the block leads out of it.
+pub fn escapes(block: &[Stmt]) -> bool {
+    let (mut inside, mut escapes) = (BTreeSet::new(), false);
+    each_stmt(block, &mut |stmt| match stmt.kind {
+        StmtKind::Labelled(label, _) => _ = inside.insert(label),
+        StmtKind::Exit(label) => escapes |= !inside.contains(&label),
+        _ => {}
+    });
+    escapes
+}
+
+/// What a block does with variables, at any depth.
+#[derive(Default)]
+pub struct Usage {
+    /// By a `Let`, or as a loop's counter.
+    pub declared: BTreeSet<VarId>,
+    /// By an `Assign` or a `Reduce`.
+    pub changed: BTreeSet<VarId>,
+    /// In an expression.
+    pub read: BTreeSet<VarId>,
+}
+
+impl Usage {
+    pub fn of(block: &[Stmt]) -> Self {
+        let mut usage = Self::default();
+        each_stmt(block, &mut |stmt| match stmt.kind {
+            StmtKind::Assign(var, _) | StmtKind::Reduce(var, ..) => _ = usage.changed.insert(var),
+            _ => usage.declared.extend(stmt.target()),
+        });
+        each_expr(block, &mut |expr| usage.read.extend(expr.as_var()));
+        usage
+    }
+
+    /// The variables from outside the block that it changes.
+    pub fn changed_outside(&self) -> impl Iterator<Item = VarId> {
+        self.changed.difference(&self.declared).copied()
+    }
+
+    pub fn mentions(&self, var: VarId) -> bool {
+        self.declared.contains(&var) || self.changed.contains(&var) || self.read.contains(&var)
+    }
+}
+
+/// Visits every load and store at any depth, with whether it writes.
+pub fn each_access<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Access, bool)) {
+    each_stmt(block, &mut |stmt| {
+        for expr in stmt.exprs() {
+            expr.walk(&mut |expr| {
+                if let ExprKind::Load(access) = &expr.kind {
+                    visit(access, false);
+                }
+            });
+        }
+        if let StmtKind::Store(access, _) = &stmt.kind {
+            visit(access, true);
+        }
+    });
+}
+
+/// Edits every load and store at any depth.
+pub fn rewrite_accesses(block: &mut [Stmt], edit: &mut impl FnMut(&mut Access)) {
+    rewrite_exprs(block, &mut |expr| {
+        if let ExprKind::Load(access) = &mut expr.kind {
+            edit(access);
+        }
+    });
+    each_stmt_mut(block, &mut |stmt| {
+        if let StmtKind::Store(access, _) = &mut stmt.kind {
+            edit(access);
+        }
+    });
 }

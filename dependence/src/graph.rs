@@ -1,0 +1,131 @@
+//! The dependence graph: every pair of accesses to one cell, of which one writes, in the order that they happen.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::{BTreeSet, BinaryHeap};
+
+use isl::Map;
+use petgraph::Direction::{Incoming, Outgoing};
+use petgraph::graph::DiGraph;
+
+use crate::{Mode, Model, Place, Reference, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Flow,
+    Anti,
+    Output,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Flow => "flow",
+            Self::Anti => "anti",
+            Self::Output => "output",
+        }
+    }
+
+    fn between(source: Mode, sink: Mode) -> Option<Self> {
+        match (source, sink) {
+            (Mode::Read, Mode::Read) => None,
+            (Mode::Reduce(a), Mode::Reduce(b)) if a == b => None,
+            (Mode::Read, _) => Some(Self::Anti),
+            (_, Mode::Write) => Some(Self::Output),
+            _ => Some(Self::Flow),
+        }
+    }
+}
+
+pub struct Dependence<'c> {
+    pub kind: Kind,
+    pub place: Place,
+    /// A statement, and one of its references.
+    pub source: (usize, usize),
+    pub sink: (usize, usize),
+    /// The depth of the loop that carries it, or `None` if it lies within one iteration of all common loops.
+    pub level: Option<usize>,
+    /// From instances of the source to the instances of the sink that must follow them.
+    pub pairs: Map<'c>,
+}
+
+pub struct Graph<'c> {
+    pub dependences: Vec<Dependence<'c>>,
+}
+
+impl<'c> Reference<'c> {
+    /// The pairs of instances in which this reference and another to the same place may touch one cell.
+    pub fn conflicts(&self, other: &Self) -> Map<'c> {
+        self.cells.then(&other.cells.reverse())
+    }
+}
+
+impl<'c> Graph<'c> {
+    pub fn new(model: &Model<'c>) -> Result<Self> {
+        let mut references = std::collections::BTreeMap::<Place, Vec<_>>::new();
+        for (id, statement) in model.statements.iter().enumerate() {
+            for (number, reference) in statement.references.iter().enumerate() {
+                references.entry(reference.place).or_default().push(((id, number), reference));
+            }
+        }
+        let mut dependences = Vec::new();
+        for (place, references) in references {
+            for (&(source, first), &(sink, second)) in itertools::iproduct!(&references, &references) {
+                let Some(kind) = Kind::between(first.mode, second.mode) else { continue };
+                let mut add = |level, pairs: Map<'c>| -> Result<()> {
+                    if !pairs.is_empty()? {
+                        dependences.push(Dependence { kind, place, source, sink, level, pairs });
+                    }
+                    Ok(())
+                };
+                let mut rest = first.conflicts(second);
+                for level in 0..model.statements[source.0].common_depth(&model.statements[sink.0]) {
+                    if rest.is_empty()? {
+                        break;
+                    }
+                    add(Some(level), rest.ordered(level, Ordering::Less, level))?;
+                    rest = rest.ordered(level, Ordering::Equal, level);
+                }
+                if source.0 < sink.0 {
+                    add(None, rest)?;
+                }
+            }
+        }
+        Ok(Self { dependences })
+    }
+}
+
+/// The strongly connected components of a graph on statements, in an order that follows the edges and otherwise the
+/// source. Each lists its statements in source order.
+pub fn components(statements: &[usize], edges: &BTreeSet<(usize, usize)>) -> Vec<Vec<usize>> {
+    let mut graph = DiGraph::<usize, ()>::new();
+    let nodes: std::collections::BTreeMap<_, _> = statements.iter().map(|id| (*id, graph.add_node(*id))).collect();
+    graph.extend_with_edges(edges.iter().filter_map(|(from, to)| Some((*nodes.get(from)?, *nodes.get(to)?))));
+    let mut graph = petgraph::algo::condensation(graph, true);
+    graph.node_weights_mut().for_each(|component| component.sort_unstable());
+    let mut waiting: Vec<_> =
+        graph.node_indices().map(|node| graph.neighbors_directed(node, Incoming).count()).collect();
+    let free = graph.node_indices().filter(|node| waiting[node.index()] == 0);
+    let mut ready: BinaryHeap<_> = free.map(|node| Reverse((graph[node][0], node))).collect();
+    let mut order = Vec::new();
+    while let Some(Reverse((_, node))) = ready.pop() {
+        order.push(graph[node].clone());
+        for next in graph.neighbors_directed(node, Outgoing) {
+            waiting[next.index()] -= 1;
+            if waiting[next.index()] == 0 {
+                ready.push(Reverse((graph[next][0], next)));
+            }
+        }
+    }
+    order
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn components_follow_edges_and_then_the_source() {
+        let edges = BTreeSet::from([(3, 0), (1, 2), (2, 1)]);
+        assert_eq!(components(&[0, 1, 2, 3, 4], &edges), [vec![1, 2], vec![3], vec![0], vec![4]]);
+    }
+}

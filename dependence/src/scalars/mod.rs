@@ -1,0 +1,57 @@
+//! Rewrites of scalar variables that expose a region's parallelism. Each keeps the meaning of the function.
+
+mod forward;
+mod inductions;
+mod last_values;
+mod reductions;
+mod webs;
+
+use std::collections::BTreeSet;
+
+use uir::{Block, Function, Param, Span, Stmt, StmtKind, VarId};
+
+/// A region whose variables are each declared as far inside as they can be.
+pub struct Prepared {
+    pub function: Function,
+    /// Copies of the incoming `Result` parameters, as `(copy, parameter)`. The body reads the copies without
+    /// declaring them, and assigns the parameters only at its very end.
+    pub incoming: Vec<(VarId, VarId)>,
+    /// The variables that no statement of the body changes.
+    pub invariant: BTreeSet<VarId>,
+}
+
+impl Prepared {
+    pub fn new(plain: &Function) -> Self {
+        let mut function = plain.clone();
+        let mut body = std::mem::take(&mut function.body);
+        let (mut incoming, mut invariant) = (Vec::new(), BTreeSet::new());
+        for param in &plain.params {
+            match *param {
+                Param::Value(var) => _ = invariant.insert(var),
+                Param::Result(var) => {
+                    let (copy, working) = (function.copy_variable(var), function.copy_variable(var));
+                    uir::rename(&mut body, &|other| if other == var { working } else { other });
+                    body.insert(0, Stmt::new(StmtKind::Let(working, function.read(copy)), Span::default()));
+                    body.push(Stmt::new(StmtKind::Assign(var, function.read(working)), Span::default()));
+                    incoming.push((copy, var));
+                    invariant.insert(copy);
+                }
+                Param::Buffer(_) => {}
+            }
+        }
+        inductions::run(&mut function, &mut body);
+        forward::run(&mut body, &invariant);
+        webs::run(&mut function, &mut body);
+        last_values::run(&mut function, &mut body);
+        webs::run(&mut function, &mut body);
+        reductions::run(&mut body);
+        function.body = body;
+        Self { function, incoming, invariant }
+    }
+
+    /// The declarations that must precede the body.
+    pub fn prologue(&self) -> Block {
+        let declare = |&(copy, var)| Stmt::new(StmtKind::Let(copy, self.function.read(var)), Span::default());
+        self.incoming.iter().map(declare).collect()
+    }
+}
