@@ -85,7 +85,7 @@ impl<'c> Model<'c> {
 }
 
 /// An expression made safe to evaluate where the original does not: it no longer promises not to wrap.
-pub(crate) fn speculated(mut expr: Expr) -> Expr {
+pub fn speculated(mut expr: Expr) -> Expr {
     expr.rewrite(&mut |expr| {
         if let ExprKind::Binary { exact, .. } | ExprKind::Cast { exact, .. } = &mut expr.kind {
             *exact = false;

@@ -15,6 +15,7 @@ mod references;
 pub mod scalars;
 mod vectors;
 
+pub use expression::speculated;
 pub use graph::{Dependence, Graph, Kind, components};
 pub use model::{Loop, Mode, Model, Place, Private, Reference, Statement};
 pub use vectors::{Carried, Direction};

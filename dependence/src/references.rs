@@ -159,7 +159,7 @@ impl<'c> Model<'c> {
         by_buffer.into_iter().try_for_each(|(buffer, sightings)| self.add_buffer(buffer, sightings))
     }
 
-    fn scope(&self, statement: usize) -> Scope<'c> {
+    pub(crate) fn scope(&self, statement: usize) -> Scope<'c> {
         let statement = &self.statements[statement];
         let dimensions = statement.loops.iter().map(|id| self.function.read(self.loops[*id].var)).collect();
         Scope { dimensions, domain: statement.domain.clone() }

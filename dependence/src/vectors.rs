@@ -47,6 +47,8 @@ pub struct Carried {
     pub array: String,
     /// Whether it is a variable, so that the spans are those of whole statements.
     pub scalar: bool,
+    /// Whether both accesses are known exactly, rather than conservatively.
+    pub certain: bool,
     pub source: Span,
     pub sink: Span,
     /// One entry per loop that encloses both accesses, outermost first.
@@ -76,6 +78,9 @@ impl<'c> Dependence<'c> {
             kind: self.kind,
             array: model.name(self.place).to_owned(),
             scalar: matches!(self.place, Place::Variable(_)),
+            certain: [&source.references[self.source.1], &sink.references[self.sink.1]]
+                .iter()
+                .all(|reference| reference.certain || reference.index.is_empty()),
             source: source.references[self.source.1].span,
             sink: sink.references[self.sink.1].span,
             direction,

@@ -1,1 +1,105 @@
-//! Schedules and vectorizes UIR.
+//! Chooses how a region runs, and turns that choice into explicit code.
+//!
+//! [`schedule`] searches for the cheapest schedule tree, puts it through the one legality check and generates loops
+//! with axes. [`LOWERING`] then spells the axes out for each instruction set.
+
+mod lower;
+mod nest;
+mod schedule;
+mod target;
+mod verdict;
+mod weight;
+mod work;
+
+use dependence::scalars::Prepared;
+use dependence::{Carried, Graph, Model};
+use uir::{Assumption, Function, LoopId, Span, Stmt, StmtKind};
+
+use schedule::Choice;
+use verdict::{Decline, Verdicts};
+
+/// isl's operations per region. The largest nests of PolyBench need about a hundredth of this.
+const QUOTA: u32 = 30_000_000;
+
+pub struct Outcome {
+    /// The region with axes on its loops, or `None` to leave it alone.
+    pub scheduled: Option<Function>,
+    pub loops: Vec<LoopReport>,
+}
+
+pub struct LoopReport {
+    pub id: LoopId,
+    /// Empty for a loop that stays sequential.
+    pub rungs: Vec<Rung>,
+    pub reason: String,
+    /// Those that the loop carries. The first is the one that the reason names, if it names any.
+    pub dependences: Vec<Carried>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rung {
+    Thread,
+    VectorInner,
+    VectorOuter,
+    Ilp,
+}
+
+impl Rung {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Thread => "thread",
+            Self::VectorInner => "vector-inner",
+            Self::VectorOuter => "vector-outer",
+            Self::Ilp => "ilp",
+        }
+    }
+}
+
+pub struct Pass {
+    pub name: &'static str,
+    pub run: fn(&mut Function),
+}
+
+/// From scheduled UIR to UIR with explicit vectors and no `unroll` or `vector` axis.
+pub const LOWERING: &[Pass] = &[
+    Pass { name: "jam", run: lower::jam::run },
+    Pass { name: "narrow", run: lower::narrow::run },
+    Pass { name: "specialize", run: lower::specialize::run },
+    Pass { name: "vectorize", run: lower::vectorize::run },
+];
+
+/// Schedules a region in plain UIR. `source` is the file that its spans index, which the reasons quote.
+pub fn schedule(plain: &Function, source: &[u8]) -> Outcome {
+    let context = isl::Context::new(QUOTA);
+    let mut verdicts = Verdicts::new(plain, source);
+    let scheduled = attempt(&context, plain, &mut verdicts);
+    let loops = verdicts.finish(scheduled.as_ref().err());
+    Outcome { scheduled: scheduled.ok(), loops }
+}
+
+fn attempt(context: &isl::Context, plain: &Function, verdicts: &mut Verdicts) -> Result<Function, Decline> {
+    let prepared = Prepared::new(plain);
+    let mut model = Model::new(context, &prepared)?;
+    let mut graph = Graph::new(&model)?;
+    verdicts.record_dependences(&model, &graph)?;
+    if schedule::split::run(&mut model, &graph)? {
+        graph = Graph::new(&model)?;
+    }
+    let choice = Choice::search(&model, &graph)?;
+    let legal = schedule::legality::check(&model, &graph, &choice.tree)?;
+    let mut assumptions = vec![Assumption::Pays(work::pays(&prepared, &model, &choice))];
+    assumptions.extend(model.guard()?);
+    let mut fast = prepared.prologue();
+    fast.extend(nest::generate(&mut model, &prepared, legal)?);
+    verdicts.record_schedule(&model, &choice.tree);
+
+    // The guard runs before the prologue, so it reads the parameters themselves.
+    for (&(copy, param), assumption) in itertools::iproduct!(&prepared.incoming, 0..assumptions.len()) {
+        assumptions[assumption].exprs_mut().into_iter().for_each(|expr| *expr = expr.with(copy, &plain.read(param)));
+    }
+    let mut function = model.function;
+    work::annotate(&mut function, &mut fast);
+    let version = StmtKind::Version { assumptions, fast, fallback: plain.body.clone() };
+    function.body = vec![Stmt::new(version, plain.body.first().map_or(Span::default(), |stmt| stmt.span))];
+    Ok(function)
+}

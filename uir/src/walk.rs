@@ -1,8 +1,8 @@
 //! Traversals of expressions and statements.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Access, Assumption, Axis, Block, Expr, ExprKind, Stmt, StmtKind, VarId};
+use crate::{Access, Assumption, Axis, Block, Expr, ExprKind, Function, Stmt, StmtKind, VarId};
 
 /// Writes each listing once, for shared and for mutable references.
 macro_rules! listings {
@@ -102,6 +102,14 @@ impl Expr {
         edit(self);
     }
 
+    pub fn rename(&mut self, new: &impl Fn(VarId) -> VarId) {
+        self.rewrite(&mut |expr| {
+            if let ExprKind::Var(var) = &mut expr.kind {
+                *var = new(*var);
+            }
+        });
+    }
+
     /// A copy with `value` in place of `var`.
     pub fn with(&self, var: VarId, value: &Expr) -> Expr {
         let mut copy = self.clone();
@@ -175,10 +183,25 @@ pub fn rename(block: &mut [Stmt], new: &impl Fn(VarId) -> VarId) {
             *var = new(*var);
         }
     });
-    rewrite_exprs(block, &mut |expr| {
-        if let ExprKind::Var(var) = &mut expr.kind {
-            *var = new(*var);
-        }
+    each_stmt_mut(block, &mut |stmt| stmt.exprs_mut().into_iter().for_each(|expr| expr.rename(new)));
+}
+
+/// Gives new names to the variables, buffers and labels that a block declares, so that it can stand beside a copy.
+pub fn refresh(function: &mut Function, block: &mut [Stmt]) {
+    let variables: BTreeMap<_, _> =
+        Usage::of(block).declared.into_iter().map(|var| (var, function.copy_variable(var))).collect();
+    rename(block, &|var| *variables.get(&var).unwrap_or(&var));
+    let (mut buffers, mut labels) = (BTreeMap::new(), BTreeMap::new());
+    each_stmt(block, &mut |stmt| match stmt.kind {
+        StmtKind::Allocate { buffer, .. } => _ = buffers.insert(buffer, function.add_buffer(function[buffer].clone())),
+        StmtKind::Labelled(label, _) => _ = labels.insert(label, function.add_label()),
+        _ => {}
+    });
+    rewrite_accesses(block, &mut |access| access.buffer = *buffers.get(&access.buffer).unwrap_or(&access.buffer));
+    each_stmt_mut(block, &mut |stmt| match &mut stmt.kind {
+        StmtKind::Allocate { buffer, .. } => *buffer = buffers[buffer],
+        StmtKind::Labelled(label, _) | StmtKind::Exit(label) => *label = *labels.get(label).unwrap_or(label),
+        _ => {}
     });
 }
 

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::unionfind::UnionFind;
-use uir::{Block, Expr, ExprKind, Function, LabelId, Stmt, StmtKind, Usage, VarId};
+use uir::{Block, Expr, Function, LabelId, Stmt, StmtKind, Usage, VarId};
 
 pub fn run(function: &mut Function, body: &mut Block) {
     let first = function.variables.len() as u32;
@@ -98,11 +98,7 @@ impl Versions<'_> {
 }
 
 fn read(expr: &mut Expr, current: &Current) {
-    expr.rewrite(&mut |expr| {
-        if let ExprKind::Var(var) = &mut expr.kind {
-            *var = *current.get(var).unwrap_or(var);
-        }
-    });
+    expr.rename(&|var| *current.get(&var).unwrap_or(&var));
 }
 
 /// Removes the statements without effect, and returns the versions that are read.

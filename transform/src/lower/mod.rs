@@ -1,0 +1,61 @@
+//! The passes that turn axes into explicit code. They trust the axes, and need no dependence analysis.
+
+pub mod jam;
+pub mod narrow;
+pub mod specialize;
+pub mod vectorize;
+
+use uir::{Axis, Block, Expr, For, Function, Scalar, Span, Stmt, StmtKind, VarId};
+
+/// Appends statements to a block, all with one span.
+pub struct Writer<'a> {
+    pub function: &'a mut Function,
+    pub span: Span,
+}
+
+impl Writer<'_> {
+    pub fn stmt(&self, kind: StmtKind) -> Stmt {
+        Stmt::new(kind, self.span)
+    }
+
+    /// Declares a variable with a value.
+    pub fn declare(&mut self, out: &mut Block, name: &str, value: Expr) -> VarId {
+        let var = self.function.add_variable(name, value.ty);
+        out.push(self.stmt(StmtKind::Let(var, value)));
+        var
+    }
+
+    /// A value that is computed here, once, however often it is used.
+    pub fn bind(&mut self, out: &mut Block, name: &str, value: Expr) -> Expr {
+        if value.as_int().is_some() {
+            return value;
+        }
+        let var = self.declare(out, name, value);
+        self.function.read(var)
+    }
+
+    /// A sequential loop.
+    pub fn counted(&self, var: VarId, [start, end]: [Expr; 2], step: i64, body: Block) -> Stmt {
+        self.stmt(StmtKind::For(For { var, start, end, step, axis: Axis::Loop, body, source: None }))
+    }
+
+    /// Makes a loop count upwards by one in an `I64`, between bounds that are computed once.
+    pub fn normalize(&mut self, out: &mut Block, each: &mut For) {
+        each.start = self.bind(out, "first", each.start.clone());
+        each.end = self.bind(out, "end", each.end.clone());
+        let counter = self.function[each.var].clone();
+        if each.step != 1 || counter.ty.scalar != Scalar::I64 {
+            let var = self.function.add_variable(counter.name, Scalar::I64);
+            let moved = Expr::binary(uir::BinaryOp::Mul, self.function.read(var), Expr::index(each.step));
+            let value = Expr::binary(uir::BinaryOp::Add, each.start.clone(), moved).simplified();
+            uir::substitute(&mut each.body, each.var, &value.cast_exact(counter.ty.scalar));
+            (each.end, each.start, each.step, each.var) =
+                (self.bind(out, "trips", each.trips()), Expr::index(0), 1, var);
+        }
+    }
+}
+
+/// `value + amount` for an `I64` that is far from overflowing.
+pub fn offset(value: &Expr, amount: impl Into<i64>) -> Expr {
+    Expr::exact(uir::BinaryOp::Add, value.clone(), Expr::index(amount.into())).simplified()
+}

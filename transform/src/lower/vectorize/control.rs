@@ -1,0 +1,282 @@
+//! Vector statements. Control that differs between lanes becomes masks.
+//!
+//! Idle lanes never store, fault or call. Code that is the same in all lanes stays scalar, so whatever of it could
+//! fault runs only while at least one lane is active.
+
+use std::collections::BTreeMap;
+
+use uir::{BinaryOp, Block, Expr, For, LabelId, Scalar, Stmt, StmtKind, Type, Usage, VarId};
+
+use super::variance::Variance;
+use super::{Shape, branches};
+use crate::lower::Writer;
+use crate::weight;
+
+/// A side of a branch that costs more cycles than this is skipped when no lane takes it.
+const WORTH_SKIPPING: f64 = 8.0;
+
+pub struct Widened {
+    pub parts: Vec<VarId>,
+    /// How many masks enclose its declaration.
+    depth: usize,
+}
+
+/// The lanes that run a side of a branch, a labelled block or a partial strip.
+struct Mask {
+    parts: Vec<VarId>,
+    /// The label of the source that lanes leave this mask by, if it is a labelled block's.
+    label: Option<LabelId>,
+    /// Where to go when no lane is left, once something needs to.
+    done: Option<LabelId>,
+}
+
+pub struct Strip<'a> {
+    pub writer: Writer<'a>,
+    pub shape: Shape,
+    /// The loop's counter, and the scalar that has its value in the first lane.
+    pub counter: VarId,
+    pub base: VarId,
+    pub variance: Variance,
+    pub variables: BTreeMap<VarId, Widened>,
+    body: Block,
+    masks: Vec<Mask>,
+    /// Per reduction into a variable from outside, the partial results of the lanes.
+    partials: BTreeMap<(VarId, BinaryOp), VarId>,
+}
+
+impl<'a> Strip<'a> {
+    /// Declares, in `out`, what all strips of the loop share.
+    pub fn new(mut writer: Writer<'a>, each: &For, shape: Shape, out: &mut Block) -> Self {
+        let (base, mut body) = (writer.function.copy_variable(each.var), each.body.clone());
+        let first = writer.function.read(base);
+        let variance = branches::expose(&mut writer, &mut body, each.var, &first, shape.width());
+        let (declared, mut partials) = (Usage::of(&body).declared, BTreeMap::new());
+        uir::each_stmt(&body, &mut |stmt| match &stmt.kind {
+            StmtKind::Reduce(var, op, value) if !declared.contains(var) => {
+                let identity = Expr::int(op.identity(value.ty.scalar).unwrap_or_default(), value.ty.scalar);
+                partials
+                    .entry((*var, *op))
+                    .or_insert_with(|| writer.declare(out, "partial", identity.broadcast(shape.lanes)));
+            }
+            _ => {}
+        });
+        Self {
+            writer,
+            shape,
+            counter: each.var,
+            base,
+            variance,
+            variables: BTreeMap::new(),
+            body,
+            masks: vec![],
+            partials,
+        }
+    }
+
+    /// The code of a strip whose lanes all run.
+    pub fn whole(&mut self) -> Block {
+        self.block(&self.body.clone())
+    }
+
+    /// The code of a strip whose first lane runs, and the others if they come before `end`.
+    pub fn partial(&mut self, end: &Expr) -> Block {
+        let mut out = Block::new();
+        let parts = (0..self.shape.parts).map(|part| self.before(end, part)).collect();
+        let parts = self.declare_masks(&mut out, parts);
+        out.extend(self.masked(parts, None, &self.body.clone()));
+        out
+    }
+
+    /// Folds the lanes of each reduction into its variable.
+    pub fn finish(self, out: &mut Block) {
+        for (&(var, op), partial) in &self.partials {
+            out.push(self.writer.stmt(StmtKind::Reduce(var, op, Expr::fold(op, self.writer.function.read(*partial)))));
+        }
+    }
+
+    pub fn mask(&self, part: u32) -> Option<Expr> {
+        self.masks.last().map(|mask| self.writer.function.read(mask.parts[part as usize]))
+    }
+
+    fn declare_masks(&mut self, out: &mut Block, values: Vec<Expr>) -> Vec<VarId> {
+        values.into_iter().map(|value| self.writer.declare(out, "active", value)).collect()
+    }
+
+    fn any(&self, parts: &[VarId]) -> Expr {
+        let union =
+            parts.iter().map(|var| self.writer.function.read(*var)).reduce(|a, b| Expr::binary(BinaryOp::Or, a, b));
+        Expr::fold(BinaryOp::Or, union.expect("a strip has a part"))
+    }
+
+    fn masked(&mut self, parts: Vec<VarId>, label: Option<LabelId>, block: &[Stmt]) -> Block {
+        self.masks.push(Mask { parts, label, done: None });
+        let block = self.block(block);
+        match self.masks.pop().and_then(|mask| mask.done) {
+            Some(done) => vec![self.writer.stmt(StmtKind::Labelled(done, block))],
+            None => block,
+        }
+    }
+
+    /// Leaves the code of the innermost mask.
+    fn leave(&mut self) -> Stmt {
+        let mask = self.masks.last_mut().expect("lanes leave only under a mask");
+        let done = *mask.done.get_or_insert_with(|| self.writer.function.add_label());
+        self.writer.stmt(StmtKind::Exit(done))
+    }
+
+    fn block(&mut self, block: &[Stmt]) -> Block {
+        let mut out = Block::new();
+        for stmt in block {
+            self.writer.span = stmt.span;
+            self.stmt(stmt, &mut out);
+        }
+        out
+    }
+
+    fn stmt(&mut self, stmt: &Stmt, out: &mut Block) {
+        let parts = 0..self.shape.parts;
+        let uniform = !stmt.exprs().iter().any(|expr| self.variance.expr(expr));
+        match &stmt.kind {
+            StmtKind::Let(var, value) if self.variance.variable(*var) => {
+                let name = self.writer.function[*var].name.clone();
+                let values: Vec<_> = parts.map(|part| self.vector(value, part)).collect();
+                let parts = values.into_iter().map(|value| self.writer.declare(out, &name, value)).collect();
+                self.variables.insert(*var, Widened { parts, depth: self.masks.len() });
+            }
+            StmtKind::Assign(var, value) if self.variance.variable(*var) => self.assign(*var, value, out),
+            StmtKind::Reduce(var, op, value) if self.variance.variable(*var) => {
+                self.assign(*var, &Expr::binary(*op, self.writer.function.read(*var), value.clone()), out);
+            }
+            StmtKind::Reduce(var, op, value) if self.partials.contains_key(&(*var, *op)) => {
+                let partial = self.partials[&(*var, *op)];
+                let old = self.writer.function.read(partial);
+                for part in parts {
+                    let new = Expr::binary(*op, old.clone(), self.vector(value, part));
+                    out.push(self.writer.stmt(StmtKind::Assign(partial, self.merged(new, old.clone(), part))));
+                }
+            }
+            StmtKind::Assign(var, value) if !uniform => {
+                parts.for_each(|part| self.assign_outside(*var, value, part, out))
+            }
+            StmtKind::Store(access, value) if !uniform => {
+                // All loads come before any store, as they would in one wide vector.
+                let values: Vec<_> = parts.clone().map(|part| self.vector(value, part)).collect();
+                let values: Vec<_> = match self.shape.parts {
+                    1 => values,
+                    _ => values.into_iter().map(|value| self.writer.bind(out, "value", value)).collect(),
+                };
+                out.extend(
+                    parts
+                        .zip(values)
+                        .map(|(part, value)| self.writer.stmt(StmtKind::Store(self.access(access, part), value))),
+                );
+            }
+            StmtKind::If(condition, then, otherwise) if !uniform => {
+                self.branch(condition, [then, otherwise], out);
+                self.recheck(stmt, out);
+            }
+            StmtKind::Labelled(label, body) if self.variance.label(*label) => {
+                let all = Expr::boolean(true).broadcast(self.shape.lanes);
+                let parts = parts.map(|part| self.mask(part).unwrap_or(all.clone())).collect();
+                let parts = self.declare_masks(out, parts);
+                out.extend(self.masked(parts, Some(*label), body));
+                self.recheck(stmt, out);
+            }
+            StmtKind::Exit(label) if self.variance.label(*label) => self.exit(*label, out),
+            _ => {
+                let mut copy = stmt.clone();
+                copy.blocks_mut().into_iter().for_each(|inner| *inner = self.block(inner));
+                out.push(copy);
+            }
+        }
+    }
+
+    fn assign(&mut self, var: VarId, value: &Expr, out: &mut Block) {
+        let Widened { parts, depth } = &self.variables[&var];
+        for (part, target) in (0..).zip(parts) {
+            let new = self.vector(value, part);
+            // Lanes that are idle where the variable is declared never read it.
+            let value = if *depth == self.masks.len() {
+                new
+            } else {
+                self.merged(new, self.writer.function.read(*target), part)
+            };
+            out.push(self.writer.stmt(StmtKind::Assign(*target, value)));
+        }
+    }
+
+    /// Assigns a scalar from outside the loop, from the one lane that is active.
+    fn assign_outside(&mut self, var: VarId, value: &Expr, part: u32, out: &mut Block) {
+        let (vector, lane) = (self.vector(value, part), self.writer.function.add_variable("lane", Scalar::I64));
+        let (vector, number) = (self.writer.bind(out, "value", vector), self.writer.function.read(lane));
+        let active = self.mask(part).map_or(Expr::boolean(true), |mask| mask.lane(number.clone()));
+        let copy = self.writer.stmt(StmtKind::If(
+            active,
+            vec![self.writer.stmt(StmtKind::Assign(var, vector.lane(number)))],
+            vec![],
+        ));
+        out.push(self.writer.counted(lane, [Expr::index(0), Expr::index(self.shape.lanes.into())], 1, vec![copy]));
+    }
+
+    fn branch(&mut self, condition: &Expr, sides: [&Block; 2], out: &mut Block) {
+        let parts = 0..self.shape.parts;
+        let tests = parts.clone().map(|part| self.vector(condition, part)).collect();
+        let tests = self.declare_masks(out, tests);
+        for (side, negate) in sides.into_iter().zip([false, true]).filter(|(side, _)| !side.is_empty()) {
+            let lanes = |part: u32| {
+                let test = Expr::var(tests[part as usize], Type::from(Scalar::Bool).with_lanes(self.shape.lanes));
+                let test = if negate { test.negated() } else { test };
+                self.mask(part).into_iter().fold(test, |test, mask| Expr::binary(BinaryOp::And, mask, test))
+            };
+            let lanes = parts.clone().map(lanes).collect();
+            let lanes = self.declare_masks(out, lanes);
+            let any = self.any(&lanes);
+            let block = self.masked(lanes, None, side);
+            if self.is_harmless(side) {
+                out.extend(block);
+            } else {
+                out.push(self.writer.stmt(StmtKind::If(any, block, vec![])));
+            }
+        }
+    }
+
+    /// Whether a block is cheap, and does nothing when no lane is active.
+    fn is_harmless(&self, block: &[Stmt]) -> bool {
+        let (mut cycles, declared) = (0.0, Usage::of(block).declared);
+        uir::each_stmt(block, &mut |stmt| cycles += weight::scalar(stmt));
+        let scalar_effect = |stmt: &Stmt| {
+            let writes = match &stmt.kind {
+                StmtKind::Store(access, _) => !access.index.iter().any(|subscript| self.variance.expr(subscript)),
+                StmtKind::Assign(var, _) => !self.variance.variable(*var) && !declared.contains(var),
+                _ => false,
+            };
+            writes || stmt.exprs().iter().any(|expr| expr.any(&|expr| expr.is_guarded() && !self.variance.expr(expr)))
+        };
+        cycles <= WORTH_SKIPPING && !uir::has_loop(block) && !uir::any_stmt(block, &scalar_effect)
+    }
+
+    /// The active lanes leave every mask out to that of the label.
+    fn exit(&mut self, label: LabelId, out: &mut Block) {
+        let target =
+            self.masks.iter().rposition(|mask| mask.label == Some(label)).expect("the label encloses its exit");
+        let (leaving, outer) = self.masks[target..].split_last().expect("it holds the target");
+        for (var, gone) in outer.iter().flat_map(|mask| mask.parts.iter().zip(&leaving.parts)) {
+            let left = Expr::binary(
+                BinaryOp::And,
+                self.writer.function.read(*var),
+                self.writer.function.read(*gone).negated(),
+            );
+            out.push(self.writer.stmt(StmtKind::Assign(*var, left)));
+        }
+        out.push(self.leave());
+    }
+
+    /// After a statement that lanes may have left by an exit, goes on only if some remain.
+    fn recheck(&mut self, stmt: &Stmt, out: &mut Block) {
+        if let Some(mask) = self.masks.last().filter(|_| uir::escapes(std::slice::from_ref(stmt))) {
+            let none = self.any(&mask.parts).negated();
+            let leave = self.leave();
+            out.push(self.writer.stmt(StmtKind::If(none, vec![leave], vec![])));
+        }
+    }
+}

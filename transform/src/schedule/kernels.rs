@@ -1,0 +1,153 @@
+//! The ways in which a loop, or a few together, can open a subtree: in order, on threads, in lanes or as a register
+//! tile.
+
+use dependence::{Mode, Place};
+use isl::Result;
+
+use super::search::{Candidate, Search};
+use super::tree::{Header, Role, Row, Tree};
+use crate::target;
+
+/// A packed value must be read this many times for the copy to pay.
+const LEAST_REUSE: f64 = 12.0;
+
+impl Search<'_, '_> {
+    /// The runs of bands that may come next, those nearest to the source first.
+    pub fn openings(&mut self, group: &[usize], path: &[Header], candidates: &[Candidate]) -> Result<Vec<Vec<Header>>> {
+        let mut openings: Vec<_> = candidates.iter().map(|candidate| vec![candidate.sequential()]).collect();
+        if path.iter().any(|header| matches!(header.role, Role::Unroll(_) | Role::Vector { .. })) {
+            return Ok(openings);
+        }
+        let threaded = path.iter().any(|header| header.role == Role::Thread);
+        let outer_roles: &[Role] = if threaded { &[Role::Loop] } else { &[Role::Loop, Role::Thread] };
+        let parallel: Vec<_> =
+            candidates.iter().filter(|candidate| candidate.carried.is_empty()).map(|c| &c.row).collect();
+        let depth = group
+            .iter()
+            .map(|id| self.unused(*id, path).len() + usize::from(self.profiles[*id].has_loops))
+            .max()
+            .unwrap_or(0);
+        let vectorizable = group.iter().all(|id| self.profiles[*id].vectorizable);
+        let lanes = target::WIDEST.bytes / self.widest(group);
+        let sums =
+            group.iter().flat_map(|id| &self.profiles[*id].accumulators).collect::<std::collections::BTreeSet<_>>();
+        let sums = sums.len().max(1) as u32;
+
+        for &row in &parallel {
+            if !threaded {
+                openings.push(vec![Header::new(row, 1, Role::Thread)]);
+            }
+            if vectorizable && depth == 1 {
+                let vector = Header::new(row, 1, Role::Vector { limit: None });
+                openings.push(vec![vector.clone()]);
+                if !threaded {
+                    openings.push(vec![Header::new(row, self.chunk(group, lanes), Role::Thread), vector]);
+                }
+            }
+        }
+        if vectorizable && depth == 1 {
+            for candidate in candidates.iter().filter(|candidate| !candidate.carried.is_empty()) {
+                openings.extend(self.lockstep(candidate, lanes)?.map(|header| vec![header]));
+            }
+        }
+        for (&row, &role) in itertools::iproduct!(&parallel, outer_roles).filter(|_| depth > 1) {
+            if group.iter().all(|id| !self.profiles[*id].diverges && !self.profiles[*id].allocates) {
+                let rows = (target::SCALARS_IN_FLIGHT / sums).max(2);
+                openings.push(vec![Header::new(row, rows.into(), role), Header::new(row, 1, Role::Unroll(rows))]);
+            }
+            if !vectorizable {
+                continue;
+            }
+            let strip = lanes * target::VECTORS_IN_FLIGHT;
+            let vector = |strip: u32| Header::new(row, 1, Role::Vector { limit: Some(strip) });
+            for strip in [strip, lanes] {
+                openings.push(vec![Header::new(row, strip.into(), role), vector(strip)]);
+            }
+            for other in candidates.iter().filter(|other| disjoint(&other.row, row)) {
+                if other.carried.is_empty() && depth > 2 && group.iter().all(|id| !self.profiles[*id].diverges) {
+                    // A quarter of the registers is left for operands.
+                    let rows = (target::WIDEST.count * 3 / 4 / target::VECTORS_IN_FLIGHT / sums).max(2);
+                    let points = [Header::new(&other.row, 1, Role::Unroll(rows)), vector(strip)];
+                    let tiles = |outer, inner| {
+                        [Header::new(row, strip.into(), outer), Header::new(&other.row, rows.into(), inner)]
+                    };
+                    let ([strips, blocks], [inner_strips, outer_blocks]) =
+                        (tiles(role, Role::Loop), tiles(Role::Loop, role));
+                    openings.push([&[strips, blocks], &points[..]].concat());
+                    openings.push([&[outer_blocks, inner_strips], &points[..]].concat());
+                } else if !other.carried.is_empty() && depth == 2 {
+                    // A few steps of the ordered loop at a time, along whole rows.
+                    let columns = Header::new(row, (target::PAGE_BYTES / 2 / self.widest(group)).into(), role);
+                    let steps =
+                        [Header::new(&other.row, target::STREAMS, Role::Loop), vector(strip), other.sequential()];
+                    openings.push((role == Role::Thread).then_some(columns).into_iter().chain(steps).collect());
+                }
+            }
+        }
+        Ok(openings)
+    }
+
+    /// How many iterations of an innermost loop are worth handing to a thread at once.
+    fn chunk(&self, group: &[usize], lanes: u32) -> i64 {
+        let cycles: f64 = group.iter().map(|id| self.profiles[*id].scalar).sum();
+        ((target::FORK / cycles.max(1.0)) as u32).next_power_of_two().max(lanes).into()
+    }
+
+    /// Lanes for an innermost loop whose dependences either survive lockstep or reach further than a strip.
+    fn lockstep(&self, candidate: &Candidate, lanes: u32) -> Result<Option<Header>> {
+        let mut nearest = i64::MAX;
+        for open in &candidate.carried {
+            if !open.edge.in_memory {
+                return Ok(None);
+            }
+            if !(open.edge.survives_lockstep && open.edge.source <= open.edge.sink) {
+                nearest = nearest.min(self.constraints.nearest(open, &candidate.row)?);
+            }
+        }
+        // A load that straddles two recent stores stalls, which costs more than lanes gain.
+        let strip = 1 << nearest.max(1).ilog2().min(target::WIDEST.bytes.ilog2());
+        let aligned = nearest % strip == 0 || nearest > (8 * lanes).into();
+        let limit = (nearest < i64::MAX).then_some(strip as u32);
+        Ok((strip > 1 && aligned).then(|| Header::new(&candidate.row, 1, Role::Vector { limit })))
+    }
+
+    /// Marks, in a band over strips of lanes, the loads that every strip repeats often.
+    pub fn choose_packs(&self, tree: &mut Tree) {
+        let Tree::Band(header, child) = tree else { return };
+        let references = || header.row.keys().flat_map(|id| &self.model.statements[*id].references);
+        let written: Vec<_> = references().filter(|reference| reference.mode != Mode::Read).map(|r| r.place).collect();
+        let mut packs = Vec::new();
+        child.each_statement(&mut Vec::new(), &mut |id, path| {
+            let (profile, dimension) = (&self.profiles[id], header.row[&id]);
+            let whole_strip = Role::Vector { limit: u32::try_from(header.tile).ok() };
+            if !path.iter().any(|below| below.role == whole_strip && below.row[&id] == dimension) {
+                return;
+            }
+            let inner: Vec<_> = path.iter().filter(|below| below.tile == 1).map(|below| below.row[&id]).collect();
+            for stream in &profile.streams {
+                let Some(number) = stream.reference else { continue };
+                let (moving, still): (Vec<usize>, Vec<usize>) =
+                    inner.iter().partition(|d| stream.strides[**d] != Some(0.0));
+                let reuse: f64 = still.iter().map(|dimension| profile.trips[*dimension]).product();
+                // Only a loop outside the one that the load moves in reads the copy again.
+                let again = still.first().is_some_and(|first| {
+                    inner.iter().skip_while(|d| *d != first).any(|d| *d != dimension && moving.contains(d))
+                });
+                let local = self.model.function[stream.buffer].origin == uir::Origin::Local;
+                if moving.contains(&dimension)
+                    && again
+                    && reuse >= LEAST_REUSE
+                    && !local
+                    && !written.contains(&Place::Buffer(stream.buffer))
+                {
+                    packs.push((id, number));
+                }
+            }
+        });
+        header.packs = packs;
+    }
+}
+
+fn disjoint(a: &Row, b: &Row) -> bool {
+    a.values().zip(b.values()).all(|(a, b)| a != b)
+}

@@ -1,0 +1,138 @@
+//! The one exact legality check. Loops are generated only from a tree that has passed it.
+
+use std::cmp::Ordering;
+
+use dependence::{Dependence, Graph, Kind, Mode, Model, Place, Private};
+use isl::Map;
+use uir::StmtKind;
+
+use super::tree::{Header, Role, Tree, points};
+use crate::verdict::Decline;
+
+/// A tree that keeps every dependence, and whose parallel bands are parallel.
+pub struct Legal<'a>(&'a Tree);
+
+impl<'a> Legal<'a> {
+    pub fn tree(&self) -> &'a Tree {
+        self.0
+    }
+}
+
+pub fn check<'a, 'c>(model: &Model<'c>, graph: &Graph<'c>, tree: &'a Tree) -> Result<Legal<'a>, Decline> {
+    let mut paths = vec![Vec::new(); model.statements.len()];
+    let mut order = vec![None; model.statements.len()];
+    let mut count = 0;
+    tree.each_statement(&mut Vec::new(), &mut |id, path| {
+        (paths[id], order[id]) = (path.to_vec(), Some(count));
+        count += 1;
+    });
+    let complete = |id: usize| {
+        let mut used: Vec<_> =
+            paths[id].iter().filter(|header| header.tile == 1).map(|header| header.row[&id]).collect();
+        used.sort_unstable();
+        order[id].is_some() && used.into_iter().eq(0..model.statements[id].loops.len())
+    };
+    let mut legal =
+        count == order.len() && (0..order.len()).all(complete) && keeps_scalars(model, tree, &mut Vec::new());
+    for dependence in &graph.dependences {
+        legal = legal && keeps(model, dependence, &paths, order[dependence.source.0] < order[dependence.sink.0])?;
+    }
+    if legal { Ok(Legal(tree)) } else { Err(Decline::Illegal) }
+}
+
+/// Follows a dependence down the bands that its two statements share. `precedes` is their order below those.
+fn keeps<'c>(
+    model: &Model<'c>,
+    dependence: &Dependence<'c>,
+    paths: &[Vec<&Header>],
+    precedes: bool,
+) -> isl::Result<bool> {
+    let (source, sink) = (dependence.source.0, dependence.sink.0);
+    let shared = paths[source].iter().zip(&paths[sink]).take_while(|(a, b)| std::ptr::eq(**a, **b)).count();
+    let times = |id: usize| {
+        let domain = model.statements[id].domain.space();
+        let time = |header: &&Header| domain.dimension(header.row[&id]).floor_divide(header.tile).to_map();
+        paths[id][..shared].iter().map(time).fold(domain.to_map(), |times, time| times.beside(&time))
+    };
+    let mut open: Map = dependence.pairs.apply_domain(&times(source)).then(&times(sink));
+    for (depth, header) in paths[source][..shared].iter().enumerate() {
+        if !open.ordered(depth, Ordering::Greater, depth).is_empty()? {
+            return Ok(false);
+        }
+        let carried = open.ordered(depth, Ordering::Less, depth);
+        let allowed = match header.role {
+            Role::Loop => true,
+            _ if carried.is_empty()? => true,
+            Role::Vector { limit } if [source, sink].iter().all(|id| paths[*id].len() == depth + 1) => {
+                let [nearest, _] = carried.deltas().constant_bounds(depth)?;
+                let apart = limit.is_some_and(|limit| nearest >= Some(limit.into()));
+                matches!(dependence.place, Place::Buffer(_))
+                    && (apart || ((precedes || source == sink) && survives_lockstep(model, dependence)))
+            }
+            _ => false,
+        };
+        if !allowed {
+            return Ok(false);
+        }
+        open = open.ordered(depth, Ordering::Equal, depth);
+        if open.is_empty()? {
+            return Ok(true);
+        }
+    }
+    Ok(precedes)
+}
+
+/// Whether lanes keep a dependence between iterations, given that its statements run in its order: each statement
+/// finishes in all lanes before the next starts, and a lone store comes after all the loads of its statement.
+pub fn survives_lockstep(model: &Model, dependence: &Dependence) -> bool {
+    let body = &model.statements[dependence.source.0].body;
+    let mut stores = Vec::new();
+    uir::each_stmt(body, &mut |stmt| stores.push(matches!(stmt.kind, StmtKind::Store(..))));
+    let lone_store = stores.pop() == Some(true) && !stores.contains(&true) && !uir::has_loop(body);
+    matches!(dependence.place, Place::Buffer(_))
+        && (dependence.source.0 != dependence.sink.0 || (dependence.kind == Kind::Anti && lone_store))
+}
+
+/// Whether a private place still has to be declared below the end of `path`.
+pub fn is_pending(private: &Private, path: &[Header]) -> bool {
+    let first = private.statements[0];
+    points(path).filter(|row| row.get(&first).is_some_and(|dimension| *dimension < private.depth)).count()
+        < private.depth
+}
+
+/// Whether a band may come next as far as variables go. A private place has one copy at a time, so the loops that it
+/// is private to must be the outermost around all its statements. A reduction's variable is incomplete until its
+/// parallel loop ends, so nothing in that loop may use it in another way.
+pub fn admits(model: &Model, path: &[Header], header: &Header) -> bool {
+    let row = &header.row;
+    let present = |private: &&Private| private.statements.iter().any(|id| row.contains_key(id));
+    let pending: Vec<_> = model.privates.iter().filter(present).filter(|private| is_pending(private, path)).collect();
+    let together = pending.iter().all(|private| {
+        let dimension = row.get(&private.statements[0]).filter(|dimension| **dimension < private.depth);
+        dimension.is_some() && private.statements.iter().all(|id| row.get(id) == dimension)
+    });
+    let references = || row.keys().flat_map(|id| &model.statements[*id].references);
+    let shared = references().filter(|reference| pending.iter().all(|private| private.place != reference.place));
+    let mut reduced = shared.filter(|reference| matches!(reference.mode, Mode::Reduce(_)));
+    let pure = header.role == Role::Loop
+        || reduced
+            .all(|reduction| references().all(|other| other.place != reduction.place || other.mode == reduction.mode));
+    let in_registers = matches!(header.role, Role::Unroll(_) | Role::Vector { .. });
+    together && pure && !(in_registers && pending.iter().any(|private| matches!(private.place, Place::Buffer(_))))
+}
+
+fn keeps_scalars(model: &Model, tree: &Tree, path: &mut Vec<Header>) -> bool {
+    match tree {
+        Tree::Leaf(_) => true,
+        Tree::Sequence(children) => children.iter().all(|child| keeps_scalars(model, child, path)),
+        Tree::Band(header, child) => {
+            let mut below = child.statements();
+            below.sort_unstable();
+            let admitted = header.row.keys().eq(&below) && admits(model, path, header);
+            path.push(header.clone());
+            let kept = admitted && keeps_scalars(model, child, path);
+            path.pop();
+            kept
+        }
+    }
+}

@@ -1,0 +1,299 @@
+//! What the cost model needs to know of each statement, whatever its schedule.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use dependence::{Mode, Model, Place, Statement};
+use uir::polynomial::Polynomial;
+use uir::{Access, BufferId, Expr, ExprKind, Scalar, Stmt, StmtKind, Usage, VarId};
+
+use crate::weight::{self, UNKNOWN_TRIPS};
+
+/// The size assumed of a symbolic extent, by how many dimensions the region's arrays have.
+const ASSUMED_EXTENT: [f64; 4] = [100_000.0, 1000.0, 200.0, 64.0];
+/// What one round of a loop that ends on data waits for: its test, and the values that feed it.
+const ROUND_LATENCY: f64 = 10.0;
+
+#[derive(Default)]
+pub struct Profile {
+    /// The trip count of each dimension.
+    pub trips: Vec<f64>,
+    pub streams: Vec<Stream>,
+    /// Cycles of one instance, in all, as scalar code.
+    pub scalar: f64,
+    /// Cycles of its arithmetic: as scalar code, per vector, and per lane for what has no vector form.
+    pub arithmetic: f64,
+    pub per_vector: f64,
+    pub per_lane: f64,
+    /// Cycles from a value that the previous iteration made to the one that replaces it.
+    pub latency: f64,
+    /// Cycles that the loops inside one instance spend waiting, if it runs alone.
+    pub inner_latency: f64,
+    /// The bytes in the widest value that it computes.
+    pub widest: u32,
+    /// The places that it updates again and again, and so keeps in registers.
+    pub accumulators: BTreeSet<Place>,
+    /// For each dimension, the dimensions that its bounds depend on.
+    pub bounded_by: Vec<Vec<usize>>,
+    pub vectorizable: bool,
+    pub allocates: bool,
+    pub branches: bool,
+    pub has_loops: bool,
+    /// Whether it has a loop whose trip count comes from data.
+    pub diverges: bool,
+    pub hides_counted_loop: bool,
+}
+
+/// The accesses of a statement that have one subscript.
+pub struct Stream {
+    pub buffer: BufferId,
+    /// Its number among the statement's references, if it is a certain read.
+    pub reference: Option<usize>,
+    pub written: bool,
+    pub bytes: f64,
+    /// Bytes per step of each dimension, where that is regular.
+    pub strides: Vec<Option<f64>>,
+    /// How often one instance runs it.
+    pub repeats: f64,
+}
+
+impl Profile {
+    pub fn of_all(model: &Model) -> isl::Result<Vec<Self>> {
+        let rank = |statement: &Statement| {
+            let moves = |subscripts: &Vec<Expr>| {
+                statement.loops.iter().filter(|id| subscripts.iter().any(|s| s.uses(model.loops[**id].var))).count()
+            };
+            statement.references.iter().map(|reference| moves(&reference.index)).max().unwrap_or(0)
+        };
+        let rank = model.statements.iter().map(rank).max().unwrap_or(0).clamp(1, ASSUMED_EXTENT.len());
+        let nested = model.statements.iter().any(|statement| statement.loops.len() > 1);
+        let assumed = ASSUMED_EXTENT[rank.max(1 + usize::from(nested)) - 1];
+        model.statements.iter().map(|statement| Self::new(model, statement, assumed)).collect()
+    }
+
+    fn new(model: &Model, statement: &Statement, assumed: f64) -> isl::Result<Self> {
+        let counters: Vec<_> = statement.loops.iter().map(|id| model.loops[*id].var).collect();
+        let mut builder = Builder {
+            model,
+            statement,
+            assumed,
+            counters,
+            usage: Usage::of(&statement.body),
+            regular: vec![],
+            delays: BTreeMap::new(),
+            seen: BTreeSet::new(),
+            profile: Self { widest: 1, vectorizable: true, ..Self::default() },
+        };
+        for (dimension, each) in statement.loops.iter().map(|id| &model.loops[*id]).enumerate() {
+            let trips = builder.trips(dimension)?;
+            builder.profile.trips.push(trips);
+            let uses =
+                |other: &usize| each.start.uses(builder.counters[*other]) || each.end.uses(builder.counters[*other]);
+            builder.profile.bounded_by.push((0..dimension).filter(uses).collect());
+        }
+        builder.block(&statement.body, 1.0);
+        Ok(builder.profile)
+    }
+
+    /// Whether a C compiler would vectorize it along a dimension.
+    pub fn is_plain(&self, dimension: usize) -> bool {
+        let unit = |stream: &Stream| stream.strides[dimension].is_some_and(|stride| stride.abs() <= stream.bytes);
+        self.vectorizable && !self.branches && !self.has_loops && self.per_lane == 0.0 && self.streams.iter().all(unit)
+    }
+}
+
+struct Builder<'a, 'c> {
+    model: &'a Model<'c>,
+    statement: &'a Statement<'c>,
+    assumed: f64,
+    counters: Vec<VarId>,
+    usage: Usage,
+    /// Counters of inner loops that are the same in every instance.
+    regular: Vec<VarId>,
+    /// How long after a recurrent value each temporary is ready.
+    delays: BTreeMap<VarId, f64>,
+    seen: BTreeSet<(Access, bool)>,
+    profile: Profile,
+}
+
+impl Builder<'_, '_> {
+    fn trips(&self, dimension: usize) -> isl::Result<f64> {
+        let domain = &self.statement.domain;
+        let others = (0..self.counters.len()).filter(|other| *other != dimension);
+        let neighbours =
+            others.fold(domain.cross(domain), |pairs, other| pairs.ordered(other, std::cmp::Ordering::Equal, other));
+        if let [_, Some(spread)] = neighbours.deltas().constant_bounds(dimension)? {
+            return Ok(spread as f64 + 1.0);
+        }
+        // A row of constant length bounds the loop that runs along it.
+        let rows = self.statement.references.iter().filter_map(|reference| match reference.place {
+            Place::Buffer(buffer) => Some(reference.index[1..].iter().zip(&self.model.function[buffer].inner)),
+            Place::Variable(_) => None,
+        });
+        let lengths = rows.flatten().filter(|(subscript, _)| subscript.uses(self.counters[dimension]));
+        Ok(lengths.filter_map(|(_, extent)| extent.as_int()).min().map_or(self.assumed, |length| length as f64))
+    }
+
+    fn block(&mut self, block: &[Stmt], repeats: f64) {
+        for stmt in block {
+            self.profile.scalar += repeats * weight::scalar(stmt);
+            for expr in weight::computed(stmt) {
+                weight::each_operation(expr, &mut |expr| self.operation(expr, repeats));
+            }
+            let mut repeats = repeats;
+            match &stmt.kind {
+                StmtKind::Store(access, value) => {
+                    self.stream(access, true, repeats);
+                    self.result(
+                        Place::Buffer(access.buffer),
+                        value,
+                        value.any(&|e| matches!(&e.kind, ExprKind::Load(read) if read == access)),
+                    );
+                }
+                StmtKind::Let(var, value) | StmtKind::Assign(var, value) if self.usage.declared.contains(var) => {
+                    self.delays.extend(self.delay(value).map(|delay| (*var, delay)));
+                }
+                StmtKind::Assign(var, value) => self.result(Place::Variable(*var), value, value.uses(*var)),
+                StmtKind::Reduce(var, ..) => {
+                    self.profile.arithmetic += 0.25 * repeats;
+                    self.profile.per_vector += 0.5 * repeats;
+                    self.profile.accumulators.insert(Place::Variable(*var));
+                }
+                StmtKind::Allocate { .. } => (self.profile.allocates, self.profile.vectorizable) = (true, false),
+                StmtKind::If(..) => self.profile.branches = true,
+                StmtKind::For(each) => {
+                    let fixed = !uir::escapes(&each.body)
+                        && [&each.start, &each.end].iter().all(|bound| self.is_regular(bound));
+                    self.regular.extend(fixed.then_some(each.var));
+                    self.profile.diverges |= !fixed;
+                    self.profile.hides_counted_loop |= !uir::escapes(&each.body);
+                    self.profile.has_loops = true;
+                    repeats *= each.trips().as_int().map_or(UNKNOWN_TRIPS, |trips| trips as f64);
+                    self.profile.inner_latency += 3.0 * repeats;
+                }
+                StmtKind::While { .. } => {
+                    (self.profile.has_loops, self.profile.diverges) = (true, true);
+                    repeats *= UNKNOWN_TRIPS;
+                    self.profile.inner_latency += ROUND_LATENCY * repeats;
+                }
+                _ => {}
+            }
+            stmt.blocks().into_iter().for_each(|inner| self.block(inner, repeats));
+        }
+    }
+
+    fn operation(&mut self, expr: &Expr, repeats: f64) {
+        let (weight, profile) = (weight::of(expr), &mut self.profile);
+        profile.vectorizable &= expr.ty.scalar != Scalar::LongDouble;
+        // Counters, and sums that are cut back to a narrow type, are computed in the width that is needed.
+        let widened =
+            matches!(&expr.kind, ExprKind::Int(_)) || (expr.ty.scalar == Scalar::I64 && !expr.any(&Expr::is_guarded));
+        if !widened {
+            profile.widest = profile.widest.max(expr.ty.scalar.bytes().min(8));
+        }
+        profile.branches |= matches!(expr.kind, ExprKind::Call(_)) && expr.sets_errno();
+        profile.arithmetic += repeats * weight.scalar;
+        match weight.vector {
+            Some(cycles) => profile.per_vector += repeats * cycles,
+            None => profile.per_lane += repeats * (weight.scalar + 1.5),
+        }
+        if let ExprKind::Load(access) = &expr.kind {
+            self.stream(access, false, repeats);
+        }
+    }
+
+    fn stream(&mut self, access: &Access, written: bool, repeats: f64) {
+        if !self.seen.insert((access.clone(), written)) {
+            return;
+        }
+        let bytes = self.model.function[access.buffer].element.bytes();
+        let same = |reference: &dependence::Reference| {
+            reference.place == Place::Buffer(access.buffer)
+                && reference.index == access.index
+                && reference.mode == Mode::Read
+                && reference.certain
+        };
+        let reference = self.statement.references.iter().position(same).filter(|_| !written);
+        let strides =
+            self.strides(access).into_iter().map(|stride| stride.map(|stride| stride * f64::from(bytes))).collect();
+        self.profile.widest = self.profile.widest.max(bytes.min(8));
+        self.profile.streams.push(Stream {
+            buffer: access.buffer,
+            reference,
+            written,
+            bytes: bytes.into(),
+            strides,
+            repeats,
+        });
+    }
+
+    fn strides(&self, access: &Access) -> Vec<Option<f64>> {
+        let offset = self.model.offset(access.buffer, &access.index);
+        let size = |slope: Polynomial| {
+            slope.terms().map(|(monomial, k)| k as f64 * self.assumed.powi(monomial.len() as i32)).sum()
+        };
+        let stride = |(dimension, counter): (usize, &VarId)| {
+            offset.slope(*counter).filter(|_| !offset.atoms().any(|atom| self.changes_with(atom, dimension))).map(size)
+        };
+        self.counters.iter().enumerate().map(stride).collect()
+    }
+
+    /// Whether an expression reads a variable that may change from one step of a dimension to the next.
+    fn changes_with(&self, expr: &Expr, dimension: usize) -> bool {
+        let changes =
+            |var: VarId| match self.model.privates.iter().find(|private| private.place == Place::Variable(var)) {
+                Some(private) => private.depth > dimension || self.usage.changed.contains(&var),
+                None => self.usage.declared.contains(&var) && !self.regular.contains(&var),
+            };
+        expr.any(&|expr| expr.as_var().is_some_and(changes))
+    }
+
+    fn is_regular(&self, bound: &Expr) -> bool {
+        !self.changes_with(bound, 0) && self.counters.iter().all(|counter| !bound.uses(*counter))
+    }
+
+    fn result(&mut self, place: Place, value: &Expr, accumulates: bool) {
+        let delay = self.delay(value);
+        self.profile.latency = self.profile.latency.max(delay.unwrap_or(0.0));
+        if accumulates || (delay.is_some() && matches!(place, Place::Variable(_))) {
+            self.profile.accumulators.insert(place);
+        }
+    }
+
+    /// The longest chain of operations from a value that a recurrence may pass through.
+    fn delay(&self, expr: &Expr) -> Option<f64> {
+        match &expr.kind {
+            ExprKind::Var(var) => self.delays.get(var).copied().or_else(|| {
+                let private = self.model.privates.iter().find(|private| private.place == Place::Variable(*var))?;
+                let writes = |id: &usize| {
+                    let other = &self.model.statements[*id];
+                    other.loops == self.statement.loops
+                        && other.references.iter().any(|r| r.place == private.place && r.mode != Mode::Read)
+                };
+                private.statements.iter().any(writes).then_some(0.0)
+            }),
+            ExprKind::Load(access) => {
+                let mut stores = self
+                    .statement
+                    .references
+                    .iter()
+                    .filter(|r| r.place == Place::Buffer(access.buffer) && r.mode == Mode::Write);
+                let offset = self.model.offset(access.buffer, &access.index);
+                stores.find_map(|store| {
+                    match (&self.model.offset(access.buffer, &store.index) - &offset)
+                        .atoms()
+                        .any(|atom| self.counters.iter().any(|c| atom.uses(*c)))
+                    {
+                        true => None,
+                        false => Some(if store.index == access.index { 0.0 } else { 1.0 }),
+                    }
+                })
+            }
+            _ => expr
+                .operands()
+                .into_iter()
+                .filter_map(|operand| self.delay(operand))
+                .reduce(f64::max)
+                .map(|delay| delay + weight::of(expr).latency),
+        }
+    }
+}
