@@ -30,10 +30,12 @@ impl Strip<'_> {
                     .map(|place| if self.variance.expr(place) { vector(place) } else { place.clone() })
                     .collect(),
             }),
-            // An idle lane divides by one.
-            ExprKind::Binary { op, left, right, .. } if expr.is_guarded() => {
-                let divisor = self.merged(vector(right), Expr::int(1, expr.ty.scalar).broadcast(lanes), part);
-                return Expr::binary(*op, vector(left), divisor);
+            // An idle lane divides by one, so that it neither traps nor raises the flag for a division by zero.
+            ExprKind::Binary { op, left, right, .. }
+                if expr.is_guarded() || (*op == BinaryOp::Div && !matches!(right.kind, ExprKind::Int(_) | ExprKind::Float(_))) =>
+            {
+                let one = Expr::index(1).cast(expr.ty.scalar).broadcast(lanes);
+                return Expr::binary(*op, vector(left), self.merged(vector(right), one, part));
             }
             ExprKind::Binary { op, left, right, .. } => return Expr::binary(*op, vector(left), vector(right)),
             ExprKind::Cast { value, .. } => return vector(value).cast(expr.ty.scalar),
