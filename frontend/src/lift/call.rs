@@ -47,6 +47,10 @@ impl Lifter<'_> {
         }
         let is_library = symbol.is_none_or(|symbol| self.unit.text.output.in_system_header(symbol.declared));
         let scalar = whole.ty.scalar().filter(|_| is_library).ok_or_else(unknown)?;
+        // libc's own `isinf` gives the sign too, unless the compiler replaces it.
+        if &**name == "isinf" {
+            return Err(unknown());
+        }
         let name = name.trim_start_matches("__builtin_");
         let stem = if matches!(scalar, Scalar::F32 | Scalar::LongDouble) { &name[..name.len() - 1] } else { name };
         let is_expression = matches!(

@@ -126,13 +126,13 @@ impl Lifter<'_> {
     }
 
     pub fn is_not_null(&mut self, object: &Object, at: Tokens) -> Result<Expr> {
-        match (&object.root, &object.steps[..]) {
-            (root, _) if !root.is_pointer && root.origin != Origin::Pointer => Ok(Expr::boolean(true)),
-            (root, [Step::Index(index)]) if root.is_pointer && index.as_int() == Some(0) => {
-                Ok(self.computed(&root.text, format!("({} != 0)", root.text), Scalar::Bool, &[root]))
-            }
-            _ => refuse("it tests a pointer that it computes", at),
+        let root = &object.root;
+        if !root.is_pointer && root.origin != Origin::Pointer {
+            return Ok(Expr::boolean(true));
+        } else if !object.is_unmoved_pointer() {
+            return refuse("it tests a pointer that it computes", at);
         }
+        Ok(self.computed(&root.text, format!("({} != 0)", root.text), Scalar::Bool, &[root]))
     }
 
     pub fn size_of(&mut self, object: &Object, at: Tokens) -> Result<Expr> {
@@ -153,7 +153,8 @@ impl Lifter<'_> {
 
     pub fn object_cell(&mut self, object: &Object, at: Tokens) -> Result<Cell> {
         let is_field = |step: &&Step| matches!(step, Step::Field { .. });
-        let is_arrow = matches!(&object.steps[..], [Step::Index(index), Step::Field { .. }, ..] if object.root.is_pointer && index.as_int() == Some(0));
+        let is_arrow = object.root.is_pointer
+            && matches!(&object.steps[..], [Step::Index(index), Step::Field { .. }, ..] if index.as_int() == Some(0));
         let named = usize::from(is_arrow) + object.steps[usize::from(is_arrow)..].iter().take_while(is_field).count();
         let (root, steps) = (self.settle(object, named, at)?, &object.steps[named..]);
         let Some(element) = steps.iter().fold(&root.ty, |ty, step| self.step_type(ty, step)).arithmetic() else {

@@ -10,7 +10,7 @@ use super::{Lifter, Result};
 use crate::refuse;
 use crate::semantic::Storage;
 use crate::semantic::tree::{self, ExprKind, SymbolId};
-use crate::semantic::types::{Type, TypeKind};
+use crate::semantic::types::{Extent, Type, TypeKind};
 use crate::text::Tokens;
 
 #[derive(Clone)]
@@ -81,6 +81,11 @@ impl Object {
     pub fn new(root: Root) -> Self {
         let steps = if root.is_pointer { vec![Step::Index(Expr::index(0))] } else { vec![] };
         Self { root: Rc::new(root), steps }
+    }
+
+    /// Whether it is just what a pointer from outside points at.
+    pub fn is_unmoved_pointer(&self) -> bool {
+        self.root.is_pointer && self.steps == [Step::Index(Expr::index(0))]
     }
 
     pub fn indexes(&self) -> impl Iterator<Item = &Expr> {
@@ -286,7 +291,8 @@ impl Lifter<'_> {
             // The result may overlap the same memory under its own type, so a guard has to test them.
             (Place::Object(object), Some(element)) if object.root.allocation.is_none() => {
                 let whole = self.settle(object, object.steps.len(), at)?;
-                let text = format!("(({} *)(void *)&{})", element.spelling(), whole.text);
+                let address = if object.is_unmoved_pointer() { &object.root.text } else { &format!("&{}", whole.text) };
+                let text = format!("(({} *)(const void *){address})", element.spelling());
                 let ty = Type::from(element).pointer();
                 let root =
                     Root { text, ty, is_pointer: true, origin: Origin::Pointer, symbol: None, behind: None, ..whole };
@@ -296,18 +302,35 @@ impl Lifter<'_> {
         }
     }
 
-    /// How many elements lie from `b` to `a`, as two numbers to subtract or compare.
+    /// How many elements two pointers lie from a common start.
     pub fn positions(&mut self, a: Place, b: Place, at: Tokens) -> Result<(Expr, Expr)> {
         if let (Place::Object(mut a), Place::Object(mut b)) = (a, b)
             && let (Some(Step::Index(i)), Some(Step::Index(j))) = (a.steps.pop(), b.steps.pop())
         {
-            if a.is_like(&b) && a.steps == b.steps {
-                return Ok((i, j));
+            if let Some(rows) = self.row_distance(&a, &b) {
+                return Ok((i, sum(BinaryOp::Add, rows, j)));
             } else if a.steps.is_empty() && b.steps.is_empty() && a.root.allocation.or(b.root.allocation).is_none() {
                 return Ok((i, sum(BinaryOp::Add, self.distance(&a.root, &b.root, at)?, j)));
             }
         }
         refuse("it compares pointers into different arrays", at)
+    }
+
+    /// How many elements lie from the start of row `a` to that of row `b`, in one array.
+    fn row_distance(&self, a: &Object, b: &Object) -> Option<Expr> {
+        let (mut ty, mut rows) = (&a.root.ty, a.is_like(b).then(|| Expr::index(0))?);
+        for steps in a.steps.iter().zip(&b.steps) {
+            ty = self.step_type(ty, steps.0);
+            match (steps, &ty.kind) {
+                ((from, to), _) if from == to && rows.as_int() == Some(0) => {}
+                ((Step::Index(from), Step::Index(to)), TypeKind::Array(_, Extent::Constant(count))) => {
+                    let apart = sum(BinaryOp::Add, rows, sum(BinaryOp::Sub, to.clone(), from.clone()));
+                    rows = Expr::exact(BinaryOp::Mul, apart, Expr::index(*count as i64));
+                }
+                _ => return None,
+            }
+        }
+        Some(rows)
     }
 
     pub fn load(&self, cell: &Cell) -> Expr {

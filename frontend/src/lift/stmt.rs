@@ -75,7 +75,7 @@ impl Lifter<'_> {
             Tree::Break => (self.frame.breaks.last().copied(), "a `break` leaves it"),
             Tree::Continue => (self.frame.continues.last().copied(), "a `continue` leaves it"),
             Tree::Return(value) => {
-                let Some((label, result)) = self.frame.result.clone() else {
+                let Some((label, result)) = self.frame.result else {
                     return refuse("a `return` leaves it", at);
                 };
                 match (value, result) {

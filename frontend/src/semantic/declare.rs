@@ -171,7 +171,8 @@ impl Checker<'_> {
             if let (true, Some([(_, value)])) = (is_constant && ty.arithmetic().is_some(), values.as_deref()) {
                 // A file-scope initializer in braces was not parsed.
                 let is_literal = value.is_literal() && self.output.at(value.at.start) != "=";
-                self.program.symbols[symbol].literal = is_literal.then(|| value.clone());
+                let symbol = &mut self.program.symbols[symbol];
+                symbol.literal = (is_literal && !symbol.aliased).then(|| value.clone());
             }
             if storage != Storage::Global {
                 statements.push(Stmt { kind: StmtKind::Declare(symbol, values), at });

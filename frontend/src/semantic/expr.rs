@@ -28,7 +28,10 @@ impl Checker<'_> {
     }
 
     pub fn expr(&mut self, node: &Node<Expression>) -> Expr {
-        let at = self.at(node.span);
+        let mut at = self.at(node.span);
+        while self.output.at(at.start) == "(" && self.outline.after(at.start) == at.end {
+            at = Tokens::new(at.start + 1, at.end - 1);
+        }
         self.nested(at, |checker| checker.unnested(&node.node, at)).unwrap_or_else(|| opaque("", vec![], at))
     }
 

@@ -181,7 +181,9 @@ impl<'a> Checker<'a> {
             fields.clear();
         }
         let is_union = record.node.kind.node == ast::StructKind::Union;
-        self.program.records[*index] = Record { is_union, fields, natural: plain && !self.packs, defined: tokens.end };
+        let record = Record { is_union, fields, layout: None, defined: tokens.end };
+        let layout = record.natural_layout(&self.program.records).filter(|_| plain && !self.packs);
+        self.program.records[*index] = Record { layout, ..record };
         ty
     }
 

@@ -111,12 +111,13 @@ pub struct Record {
     pub is_union: bool,
     /// An anonymous member has an empty name.
     pub fields: Vec<(Name, Type)>,
-    /// Whether it is complete, and no attribute or pragma moves its fields.
-    pub natural: bool,
+    /// Known if it is complete, and no attribute or pragma moves its fields.
+    pub layout: Option<Layout>,
     /// The token after its definition.
     pub defined: usize,
 }
 
+#[derive(Clone, Debug)]
 pub struct Layout {
     pub size: u64,
     pub alignment: u64,
@@ -212,15 +213,15 @@ impl Type {
                 let element = element.layout(records)?;
                 plain(element.size.checked_mul(*count)?, element.alignment)
             }
-            TypeKind::Record(record) => records[*record].layout(records),
+            TypeKind::Record(record) => records[*record].layout.clone(),
             _ => None,
         }
     }
 }
 
 impl Record {
-    pub fn layout(&self, records: &[Record]) -> Option<Layout> {
-        let mut whole = self.natural.then_some(Layout { size: 0, alignment: 1, offsets: vec![] })?;
+    pub fn natural_layout(&self, records: &[Record]) -> Option<Layout> {
+        let mut whole = Layout { size: 0, alignment: 1, offsets: vec![] };
         for (_, ty) in &self.fields {
             let qualifiers = ty.dimensions().1.qualifiers;
             let field = ty.layout(records).filter(|_| !qualifiers.distinct && !qualifiers.volatile)?;

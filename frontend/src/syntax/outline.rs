@@ -136,7 +136,7 @@ impl Outline {
             let word = output.at(at);
             let is_word = output.tokens.get(at).is_some_and(|token| token.kind == Kind::Word);
             let mut next = self.after(at);
-            old_style |= named && !initializer && is_word && !is_asm(word);
+            old_style |= named && !initializer && is_word && !is_asm(word) && output.at(at - 1) == ")";
             match word {
                 ";" if !old_style => return Item { name, head: Tokens::new(start, next), body: None },
                 "{" if !initializer => {
@@ -154,6 +154,7 @@ impl Outline {
                     (next, has_type) = (self.after(next), true);
                 }
                 _ if is_type_keyword(word) || !has_type && self.typedefs.contains_key(word) => has_type = true,
+                "bool" if !has_type => has_type = true,
                 // A type that the compiler has built in.
                 _ if word.starts_with('_') && !has_type && !is_keyword(word) && output.at(next) != "(" => {
                     has_type = true

@@ -137,6 +137,7 @@ impl Respelling<'_> {
             _ if token.kind == Kind::String => ("\"\"", next),
             ("__extension__", _) => ("", next),
             ("__thread", _) => ("_Thread_local", next),
+            ("bool", _) if !outline.names.contains_key("bool") && !self.hidden.contains(&token.text) => ("_Bool", next),
             ("_BitInt", "(") => ("_Complex", outline.after(next)),
             // No loop needs the contents of a table, and they can be long.
             ("=", "{") if outline.items[self.item].body.is_none() => ("= { 0 }", outline.after(next)),

@@ -209,6 +209,9 @@ impl Invocation<'_> {
                     };
                 }
                 Some(_) => {}
+                None if pasted && at >= 2 => {
+                    pieces.iter_mut().take(1).for_each(|first| first.token.spaced = body[at - 2].spaced)
+                }
                 None => operand = output.len(),
             }
             output.append(&mut pieces);
