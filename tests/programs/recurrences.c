@@ -14,7 +14,7 @@ void columns(int n, int m, double a[restrict n][m]) {
 
 int main(void) {
     for (int n = hidden(1); n < 200; n += 33) {
-        int m = 211 - n;
+        int m = 1201 - 6 * n;
         double *a = RANDOM(double, n * m, 7.0);
         running(n * m, a);
         columns(n, m, (void *)a);
