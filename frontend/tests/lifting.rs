@@ -109,6 +109,10 @@ fn refusals_name_their_cause() {
         (in_function(&format!("{each} {{ if (i) a = b; a[i] = 0; }}")), "within one array"),
         (in_function(&format!("{each} *a++ = 0; *a = 1;")), "read afterwards"),
         (in_function(&format!("{each} if (i) p->d[i] = 0;")), "may not be valid"),
+        (
+            in_function(&format!("*a = 0; switch (g) {{ case 0: g = p->n; }} {each} if (i) p->d[i] = 0;")),
+            "may not be valid",
+        ),
         (in_function(&format!("switch (g) {{ case 0: {each} {{ case 1: g++; }} }}")), "`case`"),
         (in_function(&format!("{each} __asm__ volatile(\"\" : \"+r\"(n));")), "`asm`"),
         (in_function(&format!("{each} a[i] = __COUNTER__;")), "__COUNTER__"),
@@ -151,6 +155,21 @@ fn odd_declarations_cost_nothing_else() {
         void f(int T, int *b, int größe) { __auto_type z = wide ?: 1; [[maybe_unused]] int u;
             for (int i = 0; i < größe; i++) s.v[i] = (T)*b[i] + own; }";
     assert_eq!(signature(source), "value größe, value T, value own, held &own, pointer b, object s.v");
+}
+
+#[test]
+fn a_struct_may_use_its_own_typedef() {
+    let source = "typedef struct node node; struct node { node *next; int n; };
+        void f(node *p, int *a) { for (int i = 0; i < p->next->n; i++) a[i] = 0; }";
+    assert_eq!(signature(source), "held &p->next->n, value p->next->n, pointer a, held &p->next");
+}
+
+#[test]
+fn library_macros_become_plain_calls_and_constants() {
+    let source = "#include <float.h>\n#include <math.h>
+        void f(double *a) { for (int i = 0; i < 9; i++) a[i] = a[i] < DBL_EPSILON ? NAN : pow(a[i], 2); }";
+    let text = lift(source).function.to_string();
+    assert!(text.contains("< 2.220446049250313e-16") && text.contains(", 2.0)"), "{text}");
 }
 
 #[test]

@@ -300,6 +300,11 @@ impl Lifter<'_> {
             uir::substitute(part, counter, &value);
         }
         body.append(&mut tail);
+        uir::rewrite_exprs(&mut body, &mut |expr| {
+            if let (ExprKind::Cast { value, exact }, Scalar::I64) = (&mut expr.kind, expr.ty.scalar) {
+                *exact |= value.as_var() == Some(var);
+            }
+        });
         let last = final_value(start.clone(), end.clone(), step).cast_exact(self.function[counter].ty.scalar);
         let (start, end) = (plus(start, shift), plus(end, shift));
         let each = For { var, start, end, step: step as i64, axis: Axis::Loop, body, source: pieces.source };

@@ -63,11 +63,21 @@ pub fn convert(value: Expr, to: Scalar) -> Expr {
         uir::ExprKind::Int(number) if to == Scalar::F64 => Expr::float(number as f64, to),
         uir::ExprKind::Float(bits) if to == Scalar::F32 => Expr::float((f64::from_bits(bits) as f32).into(), to),
         uir::ExprKind::Float(bits) if to == Scalar::F64 => Expr::float(f64::from_bits(bits), to),
+        uir::ExprKind::LongDouble(ref text) if let (Scalar::F64, Some(number)) = (to, spelled_double(text)) => {
+            Expr::float(number, to)
+        }
         uir::ExprKind::Cast { value, .. } if to == Scalar::Bool && value.ty.scalar == Scalar::Bool => *value,
         _ if to == Scalar::Bool => Expr::compare(CompareOp::Ne, value, Expr::zero(from)),
         _ if !from.is_float() && !to.is_float() && from != Scalar::Bool && to.holds(from) => value.cast_exact(to),
         _ => value.cast(to),
     }
+}
+
+/// gcc writes `DBL_MAX` and its kin as `long double` constants. Within twenty digits of a `double`, rounding twice
+/// gives that `double` too.
+fn spelled_double(text: &str) -> Option<f64> {
+    let number = text.parse().ok()?;
+    format!("{number:.30e}").starts_with(text.get(..21)?).then_some(number)
 }
 
 fn arithmetic(op: BinaryOp, left: Expr, right: Expr) -> Expr {

@@ -33,6 +33,7 @@ impl Lifter<'_> {
                 .find(|each| each.var == *var && each.fixed && each.root.needs.is_empty())
                 .map(|each| each.root.text.clone()),
             ExprKind::Int(value) if (0..1 << 31).contains(value) => Some(value.to_string()),
+            ExprKind::Cast { value, exact: true } => self.spell(value, other),
             _ if ty.is_empty() => None,
             ExprKind::Int(value) => Some(format!("({ty}){}ul", *value as u64)),
             ExprKind::Cast { value, .. } if !value.ty.scalar.is_float() => {

@@ -43,6 +43,11 @@ impl Checker<'_> {
             ExternalDeclaration::StaticAssert(_) => {}
         }
         self.context = outer;
+        while !self.context.scopes.is_empty()
+            && let Some(item) = self.postponed.pop()
+        {
+            self.declare_item(item);
+        }
     }
 
     pub fn function(&mut self, item: usize) -> Result<Function, Obstacle> {

@@ -200,12 +200,16 @@ impl Checker<'_> {
         let callee = self.value(&call.callee);
         let mut arguments: Vec<Expr> = call.arguments.iter().map(|each| self.value(each)).collect();
         let name = self.output.tokens[callee.at.start].text.clone();
+        let nan = |ty| Expr::new(ExprKind::Float(f64::NAN), ty, at);
         let ty = match (&call.callee.node, &callee.kind, &callee.ty.kind) {
             (_, ExprKind::Symbol(_), TypeKind::Function(result)) => Type::clone(result),
             (Expression::Identifier(_), ExprKind::Opaque(..), _) => match &*name {
                 "__builtin_expect" if arguments.len() == 2 && !arguments[1].has_effects() => {
                     return arguments.remove(0).converted(&Arithmetic::Long.into());
                 }
+                "__builtin_nan" if self.output.at(callee.at.end + 1) == "\"\"" => return nan(Arithmetic::Double),
+                "__builtin_nanf" if self.output.at(callee.at.end + 1) == "\"\"" => return nan(Arithmetic::Float),
+                "__builtin_tgmath" if let Some(call) = self.type_generic_call(&arguments, at) => return call,
                 _ => builtin_result(&name).map_or(TypeKind::Other.into(), Type::from),
             },
             _ => return opaque("it calls a function through a pointer", [vec![callee], arguments].concat(), at),
@@ -215,6 +219,22 @@ impl Checker<'_> {
         }
         self.wanted.extend(self.outline.definition(&name));
         Expr::new(ExprKind::Call { name, symbol: callee.as_symbol(), arguments }, ty, at)
+    }
+
+    /// gcc's `<tgmath.h>` passes the versions of a function and then its arguments.
+    fn type_generic_call(&mut self, all: &[Expr], at: Tokens) -> Option<Expr> {
+        let (versions, arguments) = all.split_at(all.iter().position(|each| each.ty.arithmetic().is_some())?);
+        let as_float = |each: &Expr| {
+            Some(each.ty.arithmetic()?).map(|ty| if ty.scalar().is_float() { ty } else { Arithmetic::Double })
+        };
+        let ty = Type::from(arguments.iter().map(as_float).collect::<Option<Vec<_>>>()?.into_iter().max()?);
+        let returns_it = |each: &&Expr| matches!(&each.ty.kind, TypeKind::Function(result) if result.same_shape(&ty));
+        let symbol = versions.iter().find(returns_it)?.as_symbol()?;
+        let name = self.program.symbols[symbol].name.clone();
+        self.wanted.extend(self.outline.definition(&name));
+        // Only for these does the type of the result follow from those of all the arguments.
+        builtin_result(&format!("__builtin_{name}"))?;
+        Some(Expr::new(ExprKind::Call { name, symbol: Some(symbol), arguments: arguments.to_vec() }, ty, at))
     }
 
     fn size_of(&mut self, operand: Expr, at: Tokens) -> Expr {

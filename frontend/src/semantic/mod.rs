@@ -128,6 +128,8 @@ struct Checker<'a> {
     program: Program,
     file: Scope,
     started: HashSet<usize>,
+    /// Structs that an item mentions ahead of their definition. That may need the item, so it waits.
+    postponed: Vec<usize>,
     /// Definitions that are called, and so may be inlined.
     wanted: Vec<usize>,
     packs: bool,
@@ -149,6 +151,7 @@ impl Program {
             },
             file: Scope::default(),
             started: HashSet::new(),
+            postponed: vec![],
             wanted: functions.collect(),
             packs: text.output.pragmas().any(|(_, words)| words.first() == Some(&"pack")),
             context: Context::default(),
@@ -181,9 +184,9 @@ impl Checker<'_> {
 
     fn scoped<T>(&mut self, end: usize, check: impl FnOnce(&mut Self) -> T) -> T {
         self.context.scopes.push(Scope { end, ..Scope::default() });
-        let known = self.context.dereferenced.len();
+        let known = self.context.dereferenced.clone();
         let result = check(self);
-        self.context.dereferenced.truncate(known);
+        self.context.dereferenced.retain(|pointer| known.contains(pointer));
         self.context.scopes.pop();
         result
     }

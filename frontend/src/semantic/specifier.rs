@@ -128,10 +128,18 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn lookup_tag(&mut self, tag: &str) -> Option<Type> {
+    fn lookup_tag(&mut self, tag: &str, span: Span) -> Option<Type> {
         let local = self.context.scopes.iter().rev().find_map(|scope| scope.tags.get(tag)).cloned();
         local.or_else(|| {
-            self.outline.tags.get(tag).into_iter().for_each(|&item| self.declare_item(item));
+            match self.outline.tags.get(tag) {
+                Some(&item)
+                    if self.context.scopes.is_empty() && self.outline.items[item].head.start > self.at(span).start =>
+                {
+                    self.postponed.push(item)
+                }
+                Some(&item) => self.declare_item(item),
+                None => {}
+            }
             self.file.tags.get(tag).cloned()
         })
     }
@@ -147,7 +155,7 @@ impl<'a> Checker<'a> {
         let tag = record.node.identifier.as_ref().map(|tag| self.name(tag.span));
         let known = tag.as_ref().and_then(|tag| match record.node.declarations {
             Some(_) => self.scope().tags.get(tag).cloned(),
-            None => self.lookup_tag(tag),
+            None => self.lookup_tag(tag, record.span),
         });
         let ty = known.unwrap_or_else(|| {
             self.program.records.push(Record::default());
@@ -190,7 +198,7 @@ impl<'a> Checker<'a> {
     fn enumeration(&mut self, enumeration: &Node<ast::EnumType>) -> Type {
         let tag = enumeration.node.identifier.as_ref().map(|tag| self.name(tag.span));
         if enumeration.node.enumerators.is_empty() {
-            return tag.and_then(|tag| self.lookup_tag(&tag)).unwrap_or(TypeKind::Other.into());
+            return tag.and_then(|tag| self.lookup_tag(&tag, enumeration.span)).unwrap_or(TypeKind::Other.into());
         }
         let tokens = self.context.parsed.padded(enumeration.span);
         let (mut next, mut least) = (Some(0), Some(0));

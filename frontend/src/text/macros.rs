@@ -108,9 +108,7 @@ impl Macros {
             let whole = Token { end: last.token.end.max(piece.token.end), ..piece.token.clone() };
             let invocation = Invocation { macros: self, time, definition, arguments, whole, hidden };
             let mut replacement = invocation.substitute(&definition.body);
-            if let Some(first) = replacement.first_mut() {
-                first.token.spaced = piece.token.spaced;
-            }
+            space_like(&mut replacement, &piece.token);
             replacement.into_iter().rev().for_each(|each| input.push_front(each));
         }
         output
@@ -150,6 +148,13 @@ fn take_arguments(definition: &Definition, input: &mut VecDeque<Piece>) -> Optio
             text => depth += nesting(text),
         }
         arguments.last_mut()?.push(piece);
+    }
+}
+
+/// A replacement keeps the white space before what it replaces.
+fn space_like(pieces: &mut [Piece], replaced: &Token) {
+    if let Some(first) = pieces.first_mut() {
+        first.token.spaced = replaced.spaced;
     }
 }
 
@@ -209,9 +214,7 @@ impl Invocation<'_> {
                     };
                 }
                 Some(_) => {}
-                None if pasted && at >= 2 => {
-                    pieces.iter_mut().take(1).for_each(|first| first.token.spaced = body[at - 2].spaced)
-                }
+                None if pasted && at >= 2 => space_like(&mut pieces, &body[at - 2]),
                 None => operand = output.len(),
             }
             output.append(&mut pieces);
@@ -245,7 +248,9 @@ impl Invocation<'_> {
             });
             if let Some(close @ 1..) = depths.position(|depth| depth == 0) {
                 let present = self.arguments.last().is_some_and(|rest| !rest.is_empty());
-                return (if present { self.substitute(&body[2..=close]) } else { vec![] }, close + 2);
+                let mut pieces = if present { self.substitute(&body[2..=close]) } else { vec![] };
+                space_like(&mut pieces, token);
+                return (pieces, close + 2);
             }
         }
         let mut pieces = match self.argument(Some(token)) {
@@ -253,9 +258,7 @@ impl Invocation<'_> {
             Some(argument) => self.macros.expand(argument.iter().cloned().collect(), self.time),
             None => vec![self.own(token)],
         };
-        if let Some(first) = pieces.first_mut() {
-            first.token.spaced = token.spaced;
-        }
+        space_like(&mut pieces, token);
         (pieces, 1)
     }
 }
