@@ -167,7 +167,7 @@ fn a_struct_may_use_its_own_typedef() {
 #[test]
 fn library_macros_become_plain_calls_and_constants() {
     let source = "#include <float.h>\n#include <math.h>
-        void f(double *a) { for (int i = 0; i < 9; i++) a[i] = a[i] < DBL_EPSILON ? NAN : pow(a[i], 2); }";
+        void f(double *a) { int k = 2; for (int i = 0; i < 9; i++) a[i] = a[i] < DBL_EPSILON ? NAN : pow(a[i], k); }";
     let text = lift(source).function.to_string();
     assert!(text.contains("< 2.220446049250313e-16") && text.contains(", 2.0)"), "{text}");
 }

@@ -132,8 +132,8 @@ static void scratch(int n) {
     }
 }
 static void structs(int n) { for (int i = 0; i < n; i++) points[i].y[i & 1] = points[i].x + i; }
-static void fields(const struct grid *g, int n) {
-    for (int r = 0; r < n; r++)
+static void fields(const struct grid *g, size_t n) {
+    for (size_t r = 0; r < n; r++)
         for (int i = 0; i < g->n; i++) g->next->data[i] *= g->scale;
 }
 static void through(int n) {

@@ -79,6 +79,7 @@ impl Lifter<'_> {
             checks: self.outside.checks.into_iter().collect(),
             names: self.outside.names,
             discarded: self.outside.discarded,
+            initializers: self.outside.initializers,
         })
     }
 

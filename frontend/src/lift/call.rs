@@ -26,7 +26,7 @@ fn infinity(scalar: Scalar) -> Expr {
     }
 }
 
-impl Lifter<'_> {
+impl<'a> Lifter<'a> {
     pub fn call(
         &mut self,
         name: &Name,
@@ -60,7 +60,8 @@ impl Lifter<'_> {
         if !is_expression && uir::math::routine(stem).is_none() {
             return Err(unknown());
         }
-        let values = self.arguments(arguments, whole.at)?.into_iter().map(|value| value.number(whole.at));
+        let arguments: Vec<_> = arguments.iter().map(|argument| self.propagated(argument).clone()).collect();
+        let values = self.arguments(&arguments, whole.at)?.into_iter().map(|value| value.number(whole.at));
         let values = values.collect::<Result<Vec<_>>>()?;
         let result = match (stem, &values[..]) {
             ("inf" | "huge_val", []) => Some(infinity(scalar)),
@@ -68,6 +69,20 @@ impl Lifter<'_> {
             _ => libm(stem, values.into_iter().map(|value| convert(value, scalar)).collect()),
         };
         result.map(Value::Number).ok_or_else(unknown)
+    }
+
+    /// The C compiler sees through `double two = 2; pow(x, two)` and multiplies, which libm may not round alike.
+    fn propagated<'e>(&mut self, argument: &'e tree::Expr) -> &'e tree::Expr
+    where
+        'a: 'e,
+    {
+        let symbol = argument.as_symbol().map(|symbol| self.symbol(symbol)).filter(|symbol| symbol.is_settled());
+        let Some((symbol, literal)) = symbol.and_then(|symbol| Some((symbol, symbol.literal.as_ref()?))) else {
+            return argument;
+        };
+        self.outside.names.insert(symbol.name.clone());
+        self.outside.initializers.push(literal.at);
+        literal
     }
 
     fn classify(&mut self, name: &str, value: Expr, result: Scalar, at: Tokens) -> Option<Expr> {
@@ -143,11 +158,7 @@ impl Lifter<'_> {
                 (Value::Number(number), Some(scalar)) => {
                     let number = convert(number, scalar);
                     // The C compiler propagates a literal into libm calls too, and may fold them differently for it.
-                    if is_literal(&number)
-                        && symbol.changes.is_empty()
-                        && !symbol.escapes
-                        && !symbol.ty.qualifiers.volatile
-                    {
+                    if is_literal(&number) && symbol.is_settled() && !symbol.ty.qualifiers.volatile {
                         self.frame.literals.insert(parameter, number.clone());
                     }
                     self.define(parameter, Some(Value::Number(number)), at)?;

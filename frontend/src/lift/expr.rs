@@ -134,7 +134,7 @@ impl Lifter<'_> {
             ExprKind::Int(value) => Expr::int(*value, scalar),
             ExprKind::Float(value) => Expr::float(*value, scalar),
             ExprKind::LongDouble(text) => Expr::new(uir::ExprKind::LongDouble(text.clone()), scalar),
-            ExprKind::Symbol(symbol) if let Some(literal) = &self.symbol(*symbol).literal => {
+            ExprKind::Symbol(symbol) if let Some(literal) = self.symbol(*symbol).constant() => {
                 self.outside.names.insert(self.symbol(*symbol).name.clone());
                 return self.value(literal);
             }

@@ -41,6 +41,8 @@ pub struct Lifted {
     pub names: BTreeSet<Name>,
     /// Those that it changes and does not hand back.
     pub discarded: BTreeSet<Name>,
+    /// The initial values that stand in for variables.
+    pub initializers: Vec<Tokens>,
 }
 
 /// The region's function, or one call of a helper.

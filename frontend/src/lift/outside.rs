@@ -22,6 +22,7 @@ pub struct Outside {
     pub checks: BTreeSet<String>,
     pub names: BTreeSet<Name>,
     pub discarded: BTreeSet<Name>,
+    pub initializers: Vec<Tokens>,
 }
 
 pub struct OuterScalar {

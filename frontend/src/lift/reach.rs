@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use uir::{BinaryOp, BufferId, Expr, ExprKind, Scalar, Stmt, StmtKind, VarId};
+use uir::{BinaryOp, BufferId, CompareOp, Expr, ExprKind, Scalar, Stmt, StmtKind, VarId};
 
 use super::Lifter;
 use super::outside::OuterArray;
@@ -69,10 +69,7 @@ impl Lifter<'_> {
     }
 
     pub fn proofs(&self, singles: &Singles) -> Proofs {
-        let is_settled = |&&id: &&usize| {
-            let symbol = self.symbol(id);
-            symbol.is_local() && !symbol.escapes && symbol.changes.is_empty() && self.home().gotos.is_empty()
-        };
+        let is_settled = |&&id: &&usize| self.symbol(id).is_settled() && self.home().gotos.is_empty();
         let earlier = self.region.dereferenced.iter().filter(is_settled);
         let proofs = earlier.map(|&id| (format!("{}[0]", self.symbol(id).name), vec![])).collect();
         let changed = uir::Usage::of(&self.block).changed;
@@ -95,13 +92,18 @@ struct FirstIteration<'a> {
 }
 
 impl FirstIteration<'_> {
-    /// False if the block may be left early.
-    fn block(&mut self, block: &[Stmt]) -> bool {
-        block.iter().all(|stmt| {
+    fn block(&mut self, block: &[Stmt]) {
+        let outer = self.conditions.len();
+        for stmt in block {
             stmt.exprs().into_iter().for_each(|expr| self.evaluate(expr));
             match &stmt.kind {
                 StmtKind::Store(access, _) => self.touch(access.buffer),
-                StmtKind::Labelled(_, body) => _ = self.block(body),
+                StmtKind::Labelled(_, body) => self.block(body),
+                // Unless it holds, the loop after it says nothing about what the original does.
+                StmtKind::Assume(condition) => match self.spell_comparison(condition) {
+                    Some(condition) => self.conditions.push(condition),
+                    None => break,
+                },
                 StmtKind::For(each) => {
                     if let Some((start, end)) = self.spell(&each.start).zip(self.spell(&each.end)) {
                         self.conditions
@@ -113,8 +115,11 @@ impl FirstIteration<'_> {
                 }
                 _ => {}
             }
-            !uir::escapes(std::slice::from_ref(stmt))
-        })
+            if uir::escapes(std::slice::from_ref(stmt)) {
+                break;
+            }
+        }
+        self.conditions.truncate(outer);
     }
 
     fn spell(&self, expr: &Expr) -> Option<String> {
@@ -123,6 +128,13 @@ impl FirstIteration<'_> {
             ExprKind::Load(access) => self.singles.get(&access.buffer).map(|single| single.0.clone()),
             _ => None,
         })
+    }
+
+    fn spell_comparison(&self, expr: &Expr) -> Option<String> {
+        let ExprKind::Compare(op @ (CompareOp::Le | CompareOp::Ge), left, right) = &expr.kind else { return None };
+        let ty = if left.ty.scalar == Scalar::U64 { "unsigned long" } else { "long" };
+        let op = if *op == CompareOp::Le { "<=" } else { ">=" };
+        Some(format!("({ty}){} {op} ({ty}){}", self.spell(left)?, self.spell(right)?))
     }
 
     fn evaluate(&mut self, expr: &Expr) {

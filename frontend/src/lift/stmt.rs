@@ -99,7 +99,7 @@ impl Lifter<'_> {
     fn declaration(&mut self, id: SymbolId, values: Option<&[(u64, tree::Expr)]>, at: Tokens) -> Result<()> {
         let symbol = self.symbol(id);
         match values {
-            _ if symbol.storage == Storage::Static && symbol.literal.is_none() => {
+            _ if symbol.storage == Storage::Static && symbol.constant().is_none() => {
                 refuse(format!("`{}` is declared `static` inside it", symbol.name), at)
             }
             _ if symbol.ty.is_array() => self.allocate(id, values, at),

@@ -161,8 +161,7 @@ impl Checker<'_> {
                 tokens[1].end = at.end;
             }
             let ty = declarator.ty.clone();
-            let is_constant = ty.qualifiers.constant && !ty.qualifiers.volatile;
-            if is_constant {
+            if ty.qualifiers.constant {
                 tokens[1].end = tokens[1].end.max(at.end);
             }
             let at_top = self.context.scopes.is_empty() || matches!(ty.kind, TypeKind::Function(_));
@@ -173,7 +172,9 @@ impl Checker<'_> {
                 self.initialize(&ty, initializer, 0, &mut values);
                 values
             });
-            if let (true, Some([(_, value)])) = (is_constant && ty.arithmetic().is_some(), values.as_deref()) {
+            if let (true, Some([(_, value)])) =
+                (!ty.qualifiers.volatile && ty.arithmetic().is_some(), values.as_deref())
+            {
                 // A file-scope initializer in braces was not parsed.
                 let is_literal = value.is_literal() && self.output.at(value.at.start) != "=";
                 let symbol = &mut self.program.symbols[symbol];

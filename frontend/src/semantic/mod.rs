@@ -62,11 +62,21 @@ pub struct Symbol {
     pub replaced: bool,
     /// The tokens at which anything changes it.
     pub changes: Vec<usize>,
-    /// The value of a `const` scalar whose initializer is a literal.
+    /// The initial value of a number, if that is a literal.
     pub literal: Option<Expr>,
 }
 
 impl Symbol {
+    /// The value of a `const` number.
+    pub fn constant(&self) -> Option<&Expr> {
+        self.literal.as_ref().filter(|_| self.ty.qualifiers.constant)
+    }
+
+    /// Whether it is a local that keeps its first value.
+    pub fn is_settled(&self) -> bool {
+        self.is_local() && !self.escapes && self.changes.is_empty()
+    }
+
     pub fn is_local(&self) -> bool {
         matches!(self.storage, Storage::Automatic | Storage::Register)
     }

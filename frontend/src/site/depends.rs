@@ -50,6 +50,7 @@ pub fn macros<'a>(
         return refuse("it uses `__COUNTER__`", syntax.header);
     }
     declarations(unit, function, syntax.statement).into_iter().for_each(|tokens| search.declaration(tokens));
+    lifted.initializers.iter().for_each(|&tokens| search.declaration(tokens));
     let body = text.span(unit.outline.items[syntax.item].body.unwrap_or_default()).unwrap_or_default();
     search.surroundings(&(body.start..bytes.start), lifted);
     search.surroundings(&(bytes.end..body.end), lifted);

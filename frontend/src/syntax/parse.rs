@@ -145,8 +145,13 @@ impl Respelling<'_> {
             (":", "}") => (": ;", next),
             (word, _) if word.starts_with('_') && EXOTIC_TYPES.contains(&word) => ("_Complex", next),
             (word, "(") if is_typeof(word) => ("__typeof__", next),
-            (word, _) if is_asm(word) && self.ends_declarator(before) => ("", outline.after(next)),
-            (word, following) if is_asm(word) && following != "goto" && output.at(next + 1) != "goto" => {
+            (word, "(") if is_asm(word) && self.ends_declarator(before) => ("", outline.after(next)),
+            (word, following)
+                if is_asm(word)
+                    && (following == "(" || is_keyword(following))
+                    && following != "goto"
+                    && output.at(next + 1) != "goto" =>
+            {
                 ("0", outline.after((next..next + 3).find(|&open| output.at(open) == "(").unwrap_or(next)))
             }
             (
