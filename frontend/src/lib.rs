@@ -13,6 +13,7 @@ mod text;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use uir::{LoopId, Span};
 
@@ -82,6 +83,8 @@ pub struct Unit {
     program: Program,
     syntax: Vec<LoopSyntax>,
     loops: Vec<SourceLoop>,
+    /// The raw tokens that may invoke a macro, found once for all loops.
+    invocations: OnceLock<Vec<usize>>,
 }
 
 pub fn parse(path: &Path, options: &Options) -> Result<Unit, Error> {
@@ -104,7 +107,7 @@ pub fn parse(path: &Path, options: &Options) -> Result<Unit, Error> {
             let function = outline.items[each.item].name.to_string();
             SourceLoop { function, line: text.main.line(span.start), span, parent: each.parent }
         });
-        Ok(Unit { loops: loops.collect(), text, outline, program, syntax })
+        Ok(Unit { loops: loops.collect(), text, outline, program, syntax, invocations: OnceLock::new() })
     })
 }
 

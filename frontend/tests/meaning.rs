@@ -1,6 +1,7 @@
-//! Runs each loop of `meaning.c` as C, with its arguments printed before and after, and replays it in the interpreter.
+//! Runs each loop of a program as C, with its arguments printed before and after, and replays it in the interpreter.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::process::Command;
 
 use frontend::Region;
@@ -58,10 +59,9 @@ fn arguments(region: &Region, line: &str) -> Vec<Argument> {
     region.function.params.iter().map(argument).collect()
 }
 
-#[test]
-fn lifted_loops_do_what_the_c_does() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/meaning.c");
-    let unit = frontend::parse(path.as_ref(), &Default::default()).unwrap();
+/// Compares every run of every loop, and names the functions whose assumptions never held.
+fn compare(path: &Path) -> Vec<String> {
+    let unit = frontend::parse(path, &Default::default()).unwrap();
     let outermost = (0..).zip(unit.loops()).filter(|(_, each)| each.parent.is_none() && each.function != "main");
     let outermost = outermost.filter(|(_, each)| !matches!(&*each.function, "dot" | "find"));
     let lift = |(id, each): (u32, &frontend::SourceLoop)| {
@@ -93,7 +93,45 @@ fn lifted_loops_do_what_the_c_does() {
         }
         compared.insert(&region.function.name);
     }
-    // The counter of `narrow` always wraps, against what its loop assumes.
     let skipped = regions.iter().map(|region| &region.function.name).filter(|name| !compared.contains(name));
-    assert_eq!(skipped.map(|name| name.rsplit_once('_').unwrap().0).collect::<Vec<_>>(), ["narrow"]);
+    skipped.map(|name| name.rsplit_once('_').unwrap().0.into()).collect()
+}
+
+#[test]
+fn lifted_loops_do_what_the_c_does() {
+    // The counter of `narrow` always wraps, against what its loop assumes.
+    assert_eq!(compare(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/meaning.c").as_ref()), ["narrow"]);
+}
+
+#[test]
+fn counters_agree_across_types_and_near_their_limits() {
+    let types = [
+        ("signed char", "int"),
+        ("unsigned char", "unsigned"),
+        ("int", "unsigned long"),
+        ("unsigned", "long"),
+        ("unsigned long", "unsigned long"),
+    ];
+    let body = "{ sum = sum * 3 + i; if (++trips > 9) break; }";
+    let (mut source, mut calls) = (String::from("#include <stdio.h>\nunsigned long sum;\n"), String::new());
+    let tests =
+        [("<", "++", "+= 3"), ("<=", "++", "+= 3"), ("!=", "++", "-= 2"), (">", "--", "-= 3"), (">=", "--", "+= -2")];
+    for ((counter, bound), (test, unit, step)) in itertools::iproduct!(types, tests) {
+        for each in [
+            format!("for (; i {test} n; i {step}) {body}"),
+            format!("for (; i + 2 {test} n; i{unit}) {body}"),
+            format!("while (i{unit} {test} n) {body}"),
+            format!("while ({unit}i {test} n) {body}"),
+        ] {
+            let name = format!("f{}", source.len());
+            source += &format!("long {name}({counter} i, {bound} n) {{ int trips = 0; {each} return i; }}\n");
+            calls += &format!("{name}(values[k / 7], values[k % 7]);");
+        }
+    }
+    source += &format!(
+        "int main(void) {{ long values[] = {{-127, -2, 0, 1, 6, 126, 254}}; for (int k = 0; k < 49; k++) {{ {calls} }} }}"
+    );
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("counters.c"), source).unwrap();
+    assert_eq!(compare(&folder.path().join("counters.c")), [""; 0]);
 }

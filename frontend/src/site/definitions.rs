@@ -1,16 +1,20 @@
 //! Every `#define` and `#undef` in the user's files, in skipped groups too: all that a name could mean under any options.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
+use crate::Unit;
 use crate::text::{Directive, RawFile, Text, Token};
 
 pub struct Definitions<'a> {
     text: &'a Text,
+    unit: &'a Unit,
     by_name: HashMap<&'a str, Vec<(&'a RawFile, &'a Directive)>>,
 }
 
 impl<'a> Definitions<'a> {
-    pub fn new(text: &'a Text) -> Self {
+    pub fn new(unit: &'a Unit) -> Self {
+        let text = &unit.text;
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
         for file in text.files() {
             for directive in &file.directives {
@@ -19,7 +23,7 @@ impl<'a> Definitions<'a> {
                 }
             }
         }
-        Self { text, by_name }
+        Self { text, unit, by_name }
     }
 
     pub fn of(&self, name: &str) -> &[(&'a RawFile, &'a Directive)] {
@@ -29,6 +33,18 @@ impl<'a> Definitions<'a> {
     /// Whether the user's files or options may make the name a macro.
     pub fn is_macro(&self, name: &str) -> bool {
         self.by_name.contains_key(name) || self.text.macros.get(name, self.text.start_time()).is_some()
+    }
+
+    /// What may be an invocation in some bytes of the user's file, with the token after it.
+    pub fn invocations(&self, bytes: &Range<u32>) -> Vec<(&'a [Token], Option<&'a Token>)> {
+        let (tokens, inside) = (&self.text.main.tokens, self.text.main.token_indexes(bytes));
+        let is_invoked = |name: &str| matches!(name, "_Pragma" | "assert") || self.is_macro(name);
+        let all = self
+            .unit
+            .invocations
+            .get_or_init(|| (0..tokens.len()).filter(|&at| is_invoked(&tokens[at].text)).collect());
+        let found = all.iter().filter(|at| inside.contains(at)).map(|&at| (at, invocation(tokens, at)));
+        found.map(|(at, own)| (own, tokens.get(at + own.len()))).collect()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'a str> {
@@ -59,7 +75,7 @@ impl<'a> Definitions<'a> {
 }
 
 /// The token at an index with the parenthesized arguments after it.
-pub fn invocation(tokens: &[Token], at: usize) -> &[Token] {
+fn invocation(tokens: &[Token], at: usize) -> &[Token] {
     let mut depth = 0;
     let arguments = tokens[at + 1..].iter().take_while(|token| {
         let is_inside = depth > 0;

@@ -10,7 +10,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use uir::site::{Macro, MacroState};
 
-use super::definitions::{Definitions, invocation};
+use super::definitions::Definitions;
 use crate::lift::Lifted;
 use crate::semantic::Function;
 use crate::syntax::{LoopSyntax, is_keyword};
@@ -164,13 +164,8 @@ impl<'a> Search<'a> {
                 self.text(main, &conditional.bytes);
             }
         }
-        let tokens = main.tokens_in(bytes);
-        for at in (0..tokens.len())
-            .filter(|&at| tokens[at].is("assert") || self.definitions.is_macro(&tokens[at].text))
-            .collect_vec()
-        {
-            let own = invocation(tokens, at);
-            if self.matters(own, tokens.get(at + own.len()), lifted) {
+        for (own, next) in self.definitions.invocations(bytes) {
+            if self.matters(own, next, lifted) {
                 self.tokens(own.iter(), Use::Name);
             }
         }

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::definitions::{Definitions, invocation};
+use super::definitions::Definitions;
 use crate::syntax::{LoopSyntax, statement_end};
 use crate::text::Token;
 use crate::{Obstacle, Unit, refuse};
@@ -58,13 +58,9 @@ fn possible_pragmas(unit: &Unit, definitions: &Definitions, bytes: &Range<u32>) 
     let directives = main.directives_in(bytes).iter().filter(|each| each.name() == "pragma");
     let mut pragmas: Vec<_> =
         directives.map(|each| (each.bytes.start, classify(&words(each.operands().iter())))).collect();
-    let tokens = main.tokens_in(bytes);
-    for (at, token) in
-        tokens.iter().enumerate().filter(|(_, token)| token.is("_Pragma") || definitions.is_macro(&token.text))
-    {
-        let own = invocation(tokens, at);
+    for (own, _) in definitions.invocations(bytes) {
         let all = words(own.iter().chain(definitions.reachable(own)));
-        pragmas.extend(all.contains(&"_Pragma").then(|| (token.start, classify(&all))));
+        pragmas.extend(all.contains(&"_Pragma").then(|| (own[0].start, classify(&all))));
     }
     pragmas
 }

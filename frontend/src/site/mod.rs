@@ -14,7 +14,7 @@ use crate::{Obstacle, Unit, refuse};
 use definitions::Definitions;
 
 pub fn describe(unit: &Unit, syntax: &LoopSyntax, function: &Function, lifted: &Lifted) -> Result<Site, Obstacle> {
-    let (text, definitions) = (&unit.text, Definitions::new(&unit.text));
+    let (text, definitions) = (&unit.text, Definitions::new(unit));
     let (start, statement) = locate::bytes(unit, syntax, &definitions)?;
     let (before, inside) = (text.stretch(start).time, text.stretch(statement.start).time);
     for line in lifted.arguments.iter().chain(&lifted.checks).flat_map(|each| text::lines(each.as_bytes())) {
