@@ -58,9 +58,9 @@ pub fn gather(unit: &Unit, attempts: &[(LoopId, Attempt)]) -> Vec<Verdict> {
                 verdict.rungs = report.rungs.clone();
             }
             // The outermost region knows most about the values of the counters.
-            verdict
-                .dependences
-                .get_or_insert_with(|| report.dependences.iter().map(|each| widen(each, outside)).collect());
+            let found =
+                report.dependences.as_ref().map(|found| found.iter().map(|each| widen(each, outside)).collect());
+            verdict.dependences = verdict.dependences.take().or(found);
         }
     }
     verdicts

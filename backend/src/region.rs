@@ -69,7 +69,7 @@ impl Printer<'_> {
         let mut body = self.entry(fast, "return uir_v1_memory;");
         let mut list = vec![format!("struct {stem} *uir_frame")];
         for Local { ty, name, member, param } in locals {
-            list.push(if matches!(param, Param::Buffer(_)) {
+            list.push(if matches!(param, Param::Buffer(buffer) if self.is_unaliased(*buffer)) {
                 format!("{ty}__restrict {name}")
             } else {
                 declaration(ty, name)
@@ -89,7 +89,7 @@ impl Printer<'_> {
         for assumption in assumptions {
             let why = match assumption {
                 Assumption::Pays(_) => "small",
-                Assumption::Disjoint(..) => "overlap",
+                Assumption::Disjoint { .. } => "overlap",
                 Assumption::Holds(_) | Assumption::Isa(_) => "assumption",
             };
             tests.push((self.test(assumption), why));

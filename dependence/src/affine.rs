@@ -33,6 +33,7 @@ impl<'c> Scope<'c> {
     }
 }
 
+#[derive(Clone)]
 pub struct Facts<'c> {
     pub invariant: BTreeSet<VarId>,
     /// isl's parameters: products of invariant atoms.

@@ -6,7 +6,7 @@ use uir::Expr;
 use uir::polynomial::{Monomial, Polynomial};
 
 /// A way to read the outermost subscript of a buffer as `origin + Σ subscript × stride`.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Layout {
     /// The part that all accesses share, such as an offset into a larger array.
     pub origin: Polynomial,

@@ -29,8 +29,16 @@ impl<'c> Model<'c> {
         let mut function = prepared.function.clone();
         let body = std::mem::take(&mut function.body);
         let facts = Facts::new(context, prepared.invariant.clone());
-        let mut model =
-            Self { context, function, loops: vec![], statements: vec![], privates: vec![], facts, shapes: vec![] };
+        let mut model = Self {
+            context,
+            function,
+            loops: vec![],
+            statements: vec![],
+            privates: vec![],
+            cached: BTreeSet::new(),
+            facts,
+            shapes: vec![],
+        };
         let scope = Scope { dimensions: vec![], domain: Set::universe(context, 0) };
         model.block(body, &Position { loops: vec![], scope, predicates: vec![] })?;
         model.keep_last_copies();

@@ -1,12 +1,15 @@
 //! The dependence graph: every pair of accesses to one cell, of which one writes, in the order that they happen.
 
 use std::cmp::{Ordering, Reverse};
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
-use isl::Map;
+use isl::{Map, Set};
 use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::graph::DiGraph;
 
+use uir::BufferId;
+
+use crate::references::Shape;
 use crate::{Mode, Model, Place, Reference, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,38 +62,76 @@ impl<'c> Reference<'c> {
     }
 }
 
+/// A reference, with its statement and its number there.
+type Numbered<'a, 'c> = ((usize, usize), &'a Reference<'c>);
+
+fn by_place<'a, 'c>(model: &'a Model<'c>) -> BTreeMap<Place, Vec<Numbered<'a, 'c>>> {
+    let mut references = BTreeMap::<Place, Vec<_>>::new();
+    for (id, statement) in model.statements.iter().enumerate() {
+        for (number, reference) in statement.references.iter().enumerate() {
+            references.entry(reference.place).or_default().push(((id, number), reference));
+        }
+    }
+    references
+}
+
 impl<'c> Graph<'c> {
     pub fn new(model: &Model<'c>) -> Result<Self> {
-        let mut references = std::collections::BTreeMap::<Place, Vec<_>>::new();
-        for (id, statement) in model.statements.iter().enumerate() {
-            for (number, reference) in statement.references.iter().enumerate() {
-                references.entry(reference.place).or_default().push(((id, number), reference));
+        let mut graph = Self { dependences: Vec::new() };
+        for references in by_place(model).values() {
+            graph.connect(model, references, references)?;
+        }
+        Ok(graph)
+    }
+
+    /// The further dependences that there are if two buffers are one, as in a call in place. `None` unless their
+    /// subscripts mean the same, and those of one stay among those of a written one, which are within their rows.
+    pub fn in_place(model: &Model<'c>, buffers: [BufferId; 2]) -> Result<Option<Self>> {
+        let [Some(a), Some(b)] = buffers.map(|buffer| model.shapes.iter().find(|shape| shape.buffer == buffer)) else {
+            return Ok(None);
+        };
+        let [first, second] = buffers.map(|buffer| &model.function[buffer]);
+        let (Some(a_used), Some(b_used)) = (&a.used, &b.used) else { return Ok(None) };
+        let alike = a.layout == b.layout && first.element == second.element && first.rank() == second.rank();
+        let in_rows = |shape: &Shape, used: &Set<'c>, other: &Set<'c>| match shape.written
+            || (first.rank() == 1 && a.layout.strides.is_empty())
+        {
+            true => Ok(true),
+            false => used.is_subset(other),
+        };
+        if !(alike && in_rows(a, a_used, b_used)? && in_rows(b, b_used, a_used)?) {
+            return Ok(None);
+        }
+        let references = by_place(model);
+        let [Some(a), Some(b)] = buffers.map(|buffer| references.get(&Place::Buffer(buffer))) else { return Ok(None) };
+        let mut graph = Self { dependences: Vec::new() };
+        graph.connect(model, a, b)?;
+        graph.connect(model, b, a)?;
+        Ok(Some(graph))
+    }
+
+    fn connect(&mut self, model: &Model<'c>, sources: &[Numbered<'_, 'c>], sinks: &[Numbered<'_, 'c>]) -> Result<()> {
+        for (&(source, first), &(sink, second)) in itertools::iproduct!(sources, sinks) {
+            let Some(kind) = Kind::between(first.mode, second.mode) else { continue };
+            let mut add = |level, pairs: Map<'c>| -> Result<()> {
+                if !pairs.is_empty()? {
+                    self.dependences.push(Dependence { kind, place: first.place, source, sink, level, pairs });
+                }
+                Ok(())
+            };
+            let mut rest = first.conflicts(second);
+            for level in 0..model.statements[source.0].common_depth(&model.statements[sink.0]) {
+                if rest.is_empty()? {
+                    break;
+                }
+                add(Some(level), rest.ordered(level, Ordering::Less, level))?;
+                rest = rest.ordered(level, Ordering::Equal, level);
+            }
+            if source.0 < sink.0 {
+                add(None, rest)?;
             }
         }
-        let mut dependences = Vec::new();
-        for (place, references) in references {
-            for (&(source, first), &(sink, second)) in itertools::iproduct!(&references, &references) {
-                let Some(kind) = Kind::between(first.mode, second.mode) else { continue };
-                let mut add = |level, pairs: Map<'c>| -> Result<()> {
-                    if !pairs.is_empty()? {
-                        dependences.push(Dependence { kind, place, source, sink, level, pairs });
-                    }
-                    Ok(())
-                };
-                let mut rest = first.conflicts(second);
-                for level in 0..model.statements[source.0].common_depth(&model.statements[sink.0]) {
-                    if rest.is_empty()? {
-                        break;
-                    }
-                    add(Some(level), rest.ordered(level, Ordering::Less, level))?;
-                    rest = rest.ordered(level, Ordering::Equal, level);
-                }
-                if source.0 < sink.0 {
-                    add(None, rest)?;
-                }
-            }
-        }
-        Ok(Self { dependences })
+        Ok(())
     }
 }
 
@@ -98,7 +139,7 @@ impl<'c> Graph<'c> {
 /// source. Each lists its statements in source order.
 pub fn components(statements: &[usize], edges: &BTreeSet<(usize, usize)>) -> Vec<Vec<usize>> {
     let mut graph = DiGraph::<usize, ()>::new();
-    let nodes: std::collections::BTreeMap<_, _> = statements.iter().map(|id| (*id, graph.add_node(*id))).collect();
+    let nodes: BTreeMap<_, _> = statements.iter().map(|id| (*id, graph.add_node(*id))).collect();
     graph.extend_with_edges(edges.iter().filter_map(|(from, to)| Some((*nodes.get(from)?, *nodes.get(to)?))));
     let mut graph = petgraph::algo::condensation(graph, true);
     graph.node_weights_mut().for_each(|component| component.sort_unstable());

@@ -64,7 +64,13 @@ impl<'c> Model<'c> {
                 footprint.ok_or_else(|| Error::Unbounded { unbounded: name(buffer), other: name(other) })?,
             );
         }
-        Ok(pairs.iter().map(|(a, b)| Assumption::Disjoint(footprints[a].clone(), footprints[b].clone())).collect())
+        Ok(pairs
+            .iter()
+            .map(|(a, b)| Assumption::Disjoint {
+                footprints: Box::new([a, b].map(|buffer| footprints[buffer].clone())),
+                unless_same: false,
+            })
+            .collect())
     }
 
     /// The box around the subscripts used. Strides are not negative, so its corners have the extreme addresses.

@@ -1,5 +1,7 @@
 //! The polyhedral description of a region: statements, the points at which they run and the cells that they touch.
 
+use std::collections::BTreeSet;
+
 use isl::{Context, Map, Set};
 use uir::polynomial::Polynomial;
 use uir::{BinaryOp, Block, BufferId, Expr, Function, LoopId, Span, Stmt, VarId};
@@ -7,6 +9,7 @@ use uir::{BinaryOp, Block, BufferId, Expr, Function, LoopId, Span, Stmt, VarId};
 use crate::affine::Facts;
 use crate::references::Shape;
 
+#[derive(Clone)]
 pub struct Model<'c> {
     pub context: &'c Context,
     /// The region's variables and buffers, without a body.
@@ -15,11 +18,14 @@ pub struct Model<'c> {
     /// In source order.
     pub statements: Vec<Statement<'c>>,
     pub privates: Vec<Private>,
+    /// The buffers of which the region keeps part in a copy for a while, so that no other name may reach them.
+    pub cached: BTreeSet<BufferId>,
     pub(crate) facts: Facts<'c>,
     pub(crate) shapes: Vec<Shape<'c>>,
 }
 
 /// A counted loop with affine bounds, as a dimension that rises by one in each iteration.
+#[derive(Clone)]
 pub struct Loop {
     /// The dimension, an `I64`: the counter, its negation, or for a longer step the number of the iteration.
     pub var: VarId,
@@ -75,6 +81,7 @@ pub struct Reference<'c> {
 }
 
 /// A variable or an allocation that is declared inside the region, but outside the statements that use it.
+#[derive(Clone)]
 pub struct Private {
     pub place: Place,
     /// How many loops enclose the declaration. Each of their iterations has its own copy.

@@ -14,6 +14,7 @@ use crate::{Mode, Model, Place, Reference, Result};
 const MAX_SPREAD: i128 = 1 << 16;
 
 /// How the whole region uses a buffer.
+#[derive(Clone)]
 pub struct Shape<'c> {
     pub buffer: BufferId,
     pub layout: Layout,

@@ -34,6 +34,7 @@ unsafe extern "C" {
     fn isl_ctx_aborted(context: Raw) -> c_int;
     fn isl_ctx_set_max_operations(context: Raw, operations: c_ulong);
     fn isl_options_set_on_error(context: Raw, behaviour: c_int) -> c_int;
+    fn isl_options_set_ast_build_group_coscheduled(context: Raw, group: c_int) -> c_int;
     fn isl_val_zero(context: Raw) -> Raw;
     fn isl_val_free(value: Raw) -> Raw;
 }
@@ -51,6 +52,8 @@ impl Context {
             let raw = isl_ctx_alloc();
             assert!(!raw.is_null(), "out of memory");
             isl_options_set_on_error(raw, ON_ERROR_CONTINUE);
+            // Statements of one iteration share variables, so they must not be generated in separate copies of a loop.
+            isl_options_set_ast_build_group_coscheduled(raw, 1);
             isl_ctx_set_max_operations(raw, quota.into());
             raw
         };

@@ -33,7 +33,8 @@ pub struct LoopReport {
     pub rungs: Vec<Rung>,
     pub reason: String,
     /// Those that the loop carries. The first is the one that the reason names, if it names any.
-    pub dependences: Vec<Carried>,
+    /// `None` if the analysis gave up.
+    pub dependences: Option<Vec<Carried>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,6 +93,16 @@ fn attempt(context: &isl::Context, plain: &Function, verdicts: &mut Verdicts) ->
     let mut fast = prepared.prologue();
     fast.extend(nest::generate(&mut model, &prepared, legal)?);
     verdicts.record_schedule(&model, &choice.tree);
+
+    for assumption in &mut assumptions {
+        if let Assumption::Disjoint { footprints, unless_same } = assumption {
+            let buffers = footprints.each_ref().map(|footprint| footprint.buffer);
+            let uncached = buffers.iter().all(|buffer| !model.cached.contains(buffer));
+            let in_place = if uncached { Graph::in_place(&model, buffers)? } else { None };
+            *unless_same =
+                in_place.is_some_and(|graph| schedule::legality::check(&model, &graph, &choice.tree).is_ok());
+        }
+    }
 
     // The guard runs before the prologue, so it reads the parameters themselves.
     for (&(copy, param), assumption) in itertools::iproduct!(&prepared.incoming, 0..assumptions.len()) {

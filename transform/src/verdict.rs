@@ -112,7 +112,8 @@ impl<'a> Verdicts<'a> {
                 Some(decline) if !analysed => decline.to_string(),
                 _ => verdict.reason(decline, source),
             };
-            LoopReport { id, rungs: verdict.rungs, reason, dependences: verdict.dependences }
+            let dependences = (analysed && verdict.analysed).then_some(verdict.dependences);
+            LoopReport { id, rungs: verdict.rungs, reason, dependences }
         };
         self.loops.into_iter().map(report).collect()
     }

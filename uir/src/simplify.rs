@@ -141,15 +141,7 @@ fn compare(op: CompareOp, left: &Expr, right: &Expr) -> Option<Expr> {
     {
         return Some(*value.clone());
     }
-    let ordering = left.as_int()?.cmp(&right.as_int()?);
-    Some(Expr::boolean(match op {
-        CompareOp::Eq => ordering.is_eq(),
-        CompareOp::Ne => ordering.is_ne(),
-        CompareOp::Lt => ordering.is_lt(),
-        CompareOp::Le => ordering.is_le(),
-        CompareOp::Gt => ordering.is_gt(),
-        CompareOp::Ge => ordering.is_ge(),
-    }))
+    Some(Expr::boolean(op.holds(left.as_int()?.cmp(&right.as_int()?))))
 }
 
 fn cast(value: &Expr, scalar: Scalar, exact: bool) -> Option<Expr> {

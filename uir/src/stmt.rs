@@ -138,8 +138,9 @@ pub enum Axis {
 pub enum Assumption {
     /// A scalar `Bool` without loads, on which the fast code's correctness rests.
     Holds(Expr),
-    /// No byte lies in both footprints.
-    Disjoint(Footprint, Footprint),
+    /// No byte lies in both footprints. With `unless_same`, the two buffers may instead be one: the same address and
+    /// extents. The fast code is then right for that too, as long as it keeps its loads and stores in order.
+    Disjoint { footprints: Box<[Footprint; 2]>, unless_same: bool },
     /// A scalar `Bool` without loads: the fast code is worth entering. `UIR_FORCE=1` makes it true.
     Pays(Expr),
     /// The processor has these instructions and the user allows them. The fast code is compiled for them.

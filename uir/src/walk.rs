@@ -34,8 +34,8 @@ macro_rules! listings {
             pub fn $exprs(&$($mut)? self) -> Vec<&$($mut)? Expr> {
                 match self {
                     Self::Holds(condition) | Self::Pays(condition) => vec![condition],
-                    Self::Disjoint(a, b) => [a, b]
-                        .into_iter()
+                    Self::Disjoint { footprints, .. } => footprints
+                        .$iter()
                         .flat_map(|f| f.first.$iter().chain(f.last.$iter()).chain([&$($mut)? f.touched]))
                         .collect(),
                     Self::Isa(_) => vec![],

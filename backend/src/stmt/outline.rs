@@ -73,8 +73,8 @@ impl Printer<'_> {
             StmtKind::Allocate { buffer, .. } => allocated.push(*buffer),
             StmtKind::Version { assumptions, .. } => {
                 for assumption in assumptions {
-                    if let Assumption::Disjoint(one, other) = assumption {
-                        buffers.extend([one.buffer, other.buffer]);
+                    if let Assumption::Disjoint { footprints, .. } = assumption {
+                        buffers.extend(footprints.iter().map(|footprint| footprint.buffer));
                     }
                 }
             }
@@ -101,7 +101,8 @@ impl Printer<'_> {
         let mut captures = Vec::new();
         for buffer in buffers {
             let ty = self.type_name(Kind::Pointer(self.function[buffer].element));
-            captures.push(Capture::new(&ty, &self.buffer_name(buffer), Role::Buffer));
+            let role = if self.is_unaliased(buffer) { Role::Buffer } else { Role::Value };
+            captures.push(Capture::new(&ty, &self.buffer_name(buffer), role));
         }
         for (var, usage) in variables {
             let (ty, name, outside) = (self.function[var].ty, self.variable_name(var), self.binding(var));

@@ -1,7 +1,7 @@
 //! Versions: the tests of assumptions, and a function of its own for the code of each instruction set.
 
 use itertools::Itertools;
-use uir::{Assumption, Expr, Footprint, Isa, Stmt};
+use uir::{Assumption, BufferId, Expr, Footprint, Isa, Stmt, StmtKind};
 
 use super::Labels;
 use super::outline::arguments;
@@ -60,17 +60,44 @@ impl Printer<'_> {
                 return format!("({} || uir_v1_get_settings()->force)", self.with_overflow(Overflow::Wraps, condition));
             }
             Assumption::Holds(condition) => self.with_overflow(Overflow::Reported, condition).text,
-            Assumption::Disjoint(one, other) => {
+            Assumption::Disjoint { footprints, unless_same } => {
+                let [one, other] = &**footprints;
                 self.prelude.include(Runtime::Guard);
                 let touched = [one, other].map(|footprint| &footprint.touched);
                 let conditional = touched.into_iter().dedup().filter(|touched| touched.as_int() != Some(1));
                 let untouched: String = conditional
                     .map(|touched| format!("!{} || ", self.with_overflow(Overflow::Reported, touched)))
                     .collect();
-                format!("({untouched}uir_v1_apart({}, {}))", self.bytes(one), self.bytes(other))
+                let same = unless_same.then(|| self.same(one.buffer, other.buffer)).flatten().unwrap_or_default();
+                format!("({untouched}{same}uir_v1_apart({}, {}))", self.bytes(one), self.bytes(other))
             }
         };
         if text.contains("uir_overflow") { format!("({text} && !uir_overflow)") } else { format!("({text})") }
+    }
+
+    /// The test that two buffers are one, followed by `||`, if they can be.
+    fn same(&mut self, one: BufferId, other: BufferId) -> Option<String> {
+        let (a, b) = (&self.function[one], &self.function[other]);
+        if a.element != b.element || a.rank() != b.rank() {
+            return None;
+        }
+        let extents = a.inner.iter().zip(&b.inner).filter(|(a, b)| a != b);
+        let extents: String = extents.map(|(a, b)| format!(" && {} == {}", self.expr(a), self.expr(b))).collect();
+        Some(format!("({} == {}{extents}) || ", self.buffer_name(one), self.buffer_name(other)))
+    }
+
+    /// Whether a pointer to the buffer may be `restrict`. It may not where fast code accepts another buffer at the
+    /// same address, nor where a version inside the region's own tests it, since that one's fallback runs on overlap.
+    pub fn is_unaliased(&self, buffer: BufferId) -> bool {
+        let top = self.function.body.first();
+        !uir::any_stmt(&self.function.body, &|stmt| {
+            let StmtKind::Version { assumptions, .. } = &stmt.kind else { return false };
+            let nested = !top.is_some_and(|top| std::ptr::eq(top, stmt));
+            assumptions.iter().any(|assumption| {
+                matches!(assumption, Assumption::Disjoint { footprints, unless_same }
+                    if (*unless_same || nested) && footprints.iter().any(|footprint| footprint.buffer == buffer))
+            })
+        })
     }
 
     fn bytes(&mut self, footprint: &Footprint) -> String {

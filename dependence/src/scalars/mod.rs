@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 use uir::{Block, Function, Param, Span, Stmt, StmtKind, VarId};
 
 /// A region whose variables are each declared as far inside as they can be.
+#[derive(Clone)]
 pub struct Prepared {
     pub function: Function,
     /// Copies of the incoming `Result` parameters, as `(copy, parameter)`. The body reads the copies without

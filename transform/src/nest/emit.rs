@@ -1,5 +1,7 @@
 //! Has isl generate the loops of a nest, and fills them with UIR.
 
+use std::collections::BTreeSet;
+
 use dependence::{Model, Result};
 use isl::{Ast, AstExpr, Schedule, Set};
 use uir::{Axis, BinaryOp, Block, Expr, For, Scalar, Span, Stmt, StmtKind, Usage};
@@ -46,7 +48,8 @@ pub fn run<'c>(model: &mut Model<'c>, node: &Node<'c>) -> Result<Block> {
     let mut tables = Tables::default();
     let Some(schedule) = tables.schedule(node, 0) else { return Ok(Block::new()) };
     let ast = schedule.generate(&Set::universe(model.context, 0).parameters())?;
-    let mut emitter = Emitter { model, tables: &tables, levels: Vec::new(), iterators: Vec::new() };
+    let mut emitter =
+        Emitter { model, tables: &tables, levels: Vec::new(), iterators: Vec::new(), declared: BTreeSet::new() };
     emitter.block(&ast)
 }
 
@@ -56,6 +59,8 @@ struct Emitter<'a, 'c> {
     /// By depth: the band being generated, and its iterator with a bound on the magnitude, where it has a loop.
     levels: Vec<&'a Level>,
     iterators: Vec<Option<(Expr, f64)>>,
+    /// The marks of the declarations emitted so far.
+    declared: BTreeSet<usize>,
 }
 
 impl Emitter<'_, '_> {
@@ -77,12 +82,9 @@ impl Emitter<'_, '_> {
                     self.levels.push(level);
                     self.block(child)?
                 }
-                // isl may emit a subtree twice in one block, so each copy declares names of its own.
-                Mark::Declare(declarations) => {
-                    let mut block = [declarations.clone(), self.block(child)?].concat();
-                    uir::refresh(&mut self.model.function, &mut block);
-                    block
-                }
+                // Two copies of a scope could each hold part of one iteration.
+                Mark::Declare(_) if !self.declared.insert(*number) => return Err(isl::Error::Invalid.into()),
+                Mark::Declare(declarations) => [declarations.clone(), self.block(child)?].concat(),
             },
             Ast::Statement(number, values) => {
                 let placed = self.tables.statements[*number];

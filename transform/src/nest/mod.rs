@@ -8,7 +8,7 @@ mod promote;
 use dependence::scalars::Prepared;
 use dependence::{Model, Reference, Result};
 use isl::Set;
-use uir::{Block, LoopId, Scalar, Span, VarId};
+use uir::{Block, BufferId, LoopId, Scalar, Span, VarId};
 
 use crate::schedule::legality::{Legal, is_pending};
 use crate::schedule::{Header, Role, Tree};
@@ -52,6 +52,20 @@ impl<'c> Placed<'c> {
 }
 
 impl<'c> Node<'c> {
+    /// The buffers that are declared in it.
+    fn allocations(&self) -> Vec<BufferId> {
+        match self {
+            Self::Statement(_) => vec![],
+            Self::Sequence(children) => children.iter().flat_map(Self::allocations).collect(),
+            Self::Loop(_, child) => child.allocations(),
+            Self::Declare(declarations, child) => {
+                let buffer = |stmt: &uir::Stmt| {
+                    if let uir::StmtKind::Allocate { buffer, .. } = stmt.kind { Some(buffer) } else { None }
+                };
+                declarations.iter().filter_map(buffer).chain(child.allocations()).collect()
+            }
+        }
+    }
     fn statements(&mut self) -> Vec<&mut Placed<'c>> {
         match self {
             Self::Statement(placed) => vec![placed],

@@ -73,6 +73,7 @@ pub fn run<'c>(
         let (span, scratch) = (reference.span, model.function.add_buffer(scratch));
         allocations
             .push(Stmt::new(StmtKind::Allocate { buffer: scratch, rows: extents.remove(0), cleared: false }, span));
+        model.cached.insert(buffer);
         let original = Access { buffer, index: reference.index.clone(), mask: None, span };
         let packed = Access { buffer: scratch, index, mask: None, span };
 
@@ -94,7 +95,8 @@ pub fn run<'c>(
         });
     }
     copies.push(node);
-    Ok(Node::Declare(allocations, Box::new(Node::Sequence(copies))))
+    let node = Node::Sequence(copies);
+    Ok(if allocations.is_empty() { node } else { Node::Declare(allocations, Box::new(node)) })
 }
 
 fn collect_levels(node: &Node, levels: &mut Vec<Level>) {

@@ -2,7 +2,7 @@
 
 use dependence::{Mode, Model, Place, Reference, Result};
 use isl::Set;
-use uir::{Access, Expr, ExprKind, Origin, Stmt, StmtKind, VarId};
+use uir::{Access, Expr, ExprKind, Stmt, StmtKind, VarId};
 
 use super::{Node, Placed};
 use crate::schedule::Role;
@@ -17,8 +17,9 @@ pub fn run<'c>(model: &mut Model<'c>, node: Node<'c>, outer: &mut Vec<VarId>) ->
         Node::Loop(level, mut child) => {
             let (mut declarations, mut loads, mut stores) = (vec![], vec![], vec![]);
             while let Some((access, domain)) =
-                if level.role == Role::Loop { find(model, &mut child, outer.len())? } else { None }
+                if level.role == Role::Loop { find(&mut child, outer.len())? } else { None }
             {
+                model.cached.insert(access.buffer);
                 let buffer = model.function[access.buffer].clone();
                 let var = model.function.add_variable(buffer.name, buffer.element);
                 let (value, span) = (model.function.read(var), access.span);
@@ -44,7 +45,8 @@ pub fn run<'c>(model: &mut Model<'c>, node: Node<'c>, outer: &mut Vec<VarId>) ->
 
 /// A cell that stays the same below `depth`, and the outer iterations that write it. No other access may touch it
 /// meanwhile, and where it is not sure to be written it must not be used at all: a load or store there could fault.
-fn find<'c>(model: &Model<'c>, node: &mut Node<'c>, depth: usize) -> Result<Option<(Access, Set<'c>)>> {
+fn find<'c>(node: &mut Node<'c>, depth: usize) -> Result<Option<(Access, Set<'c>)>> {
+    let inside = node.allocations();
     let statements = node.statements();
     let references: Vec<_> =
         statements.iter().flat_map(|placed| placed.references.iter().map(|r| (&placed.counters, r))).collect();
@@ -54,7 +56,7 @@ fn find<'c>(model: &Model<'c>, node: &mut Node<'c>, depth: usize) -> Result<Opti
         let Place::Buffer(buffer) = write.place else { continue };
         let moves =
             counters[depth..].iter().any(|counter| write.index.iter().any(|subscript| subscript.uses(*counter)));
-        if moves || model.function[buffer].origin == Origin::Local {
+        if moves || inside.contains(&buffer) {
             continue;
         }
         let domain = outer_runs(counters, write);

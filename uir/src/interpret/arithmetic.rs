@@ -81,13 +81,6 @@ pub fn compare(op: CompareOp, left: Number, right: Number) -> Number {
         (Number::Int(a), Number::Int(b)) => Some(a.cmp(&b)),
         _ => left.float().partial_cmp(&right.float()),
     };
-    let holds = ordering.map_or(op == CompareOp::Ne, |ordering| match op {
-        CompareOp::Eq => ordering.is_eq(),
-        CompareOp::Ne => ordering.is_ne(),
-        CompareOp::Lt => ordering.is_lt(),
-        CompareOp::Le => ordering.is_le(),
-        CompareOp::Gt => ordering.is_gt(),
-        CompareOp::Ge => ordering.is_ge(),
-    });
+    let holds = ordering.map_or(op == CompareOp::Ne, |ordering| op.holds(ordering));
     Number::Int(holds.into())
 }

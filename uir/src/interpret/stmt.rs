@@ -104,8 +104,8 @@ impl Machine<'_> {
             Assumption::Holds(condition) => self.holds(condition)?,
             Assumption::Pays(condition) => self.options.force || self.holds(condition)?,
             Assumption::Isa(isa) => *isa <= self.options.isa,
-            Assumption::Disjoint(a, b) => match (self.offsets(a)?, self.offsets(b)?) {
-                (Some(x), Some(y)) if a.buffer == b.buffer => x.1.min(y.1) < x.0.max(y.0),
+            Assumption::Disjoint { footprints: f, unless_same } => match (self.offsets(&f[0])?, self.offsets(&f[1])?) {
+                (Some(x), Some(y)) if f[0].buffer == f[1].buffer && !unless_same => x.1.min(y.1) < x.0.max(y.0),
                 _ => true,
             },
         })

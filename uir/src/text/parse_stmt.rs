@@ -118,10 +118,13 @@ impl Parser<'_> {
             "holds" => self.parenthesized(Self::expr).map(Assumption::Holds),
             "pays" => self.parenthesized(Self::expr).map(Assumption::Pays),
             "isa" => self.parenthesized(Self::spelled).map(Assumption::Isa),
-            "disjoint" => {
-                self.parenthesized(|p| Ok(Assumption::Disjoint(p.before(",", Self::footprint)?, p.footprint()?)))
+            word @ ("disjoint" | "disjoint_or_same") => {
+                let unless_same = word != "disjoint";
+                let footprints =
+                    self.parenthesized(|p| Ok(Box::new([p.before(",", Self::footprint)?, p.footprint()?])))?;
+                Ok(Assumption::Disjoint { footprints, unless_same })
             }
-            _ => self.refuse_last("`holds`, `disjoint`, `pays` or `isa`"),
+            _ => self.refuse_last("`holds`, `disjoint`, `disjoint_or_same`, `pays` or `isa`"),
         }
     }
 

@@ -159,7 +159,10 @@ impl<'a> Printer<'a> {
     fn assumption(&self, assumption: &Assumption) -> String {
         match assumption {
             Assumption::Holds(condition) => format!("holds({})", self.expr(condition)),
-            Assumption::Disjoint(a, b) => format!("disjoint({}, {})", self.footprint(a), self.footprint(b)),
+            Assumption::Disjoint { footprints, unless_same } => {
+                let [a, b] = footprints.each_ref().map(|footprint| self.footprint(footprint));
+                format!("disjoint{}({a}, {b})", if *unless_same { "_or_same" } else { "" })
+            }
             Assumption::Pays(condition) => format!("pays({})", self.expr(condition)),
             Assumption::Isa(isa) => format!("isa({isa})"),
         }

@@ -137,7 +137,9 @@ impl<'a> Verifier<'a> {
             Assumption::Holds(condition) | Assumption::Pays(condition) => {
                 self.expect(condition, Scalar::Bool, "an assumption")
             }
-            Assumption::Disjoint(a, b) => self.footprint(a).and_then(|()| self.footprint(b)),
+            Assumption::Disjoint { footprints, .. } => {
+                footprints.iter().try_for_each(|footprint| self.footprint(footprint))
+            }
             Assumption::Isa(_) => Ok(()),
         }
     }

@@ -32,7 +32,8 @@ impl Strip<'_> {
             }),
             // An idle lane divides by one, so that it neither traps nor raises the flag for a division by zero.
             ExprKind::Binary { op, left, right, .. }
-                if expr.is_guarded() || (*op == BinaryOp::Div && !matches!(right.kind, ExprKind::Int(_) | ExprKind::Float(_))) =>
+                if expr.is_guarded()
+                    || (*op == BinaryOp::Div && !matches!(right.kind, ExprKind::Int(_) | ExprKind::Float(_))) =>
             {
                 let one = Expr::index(1).cast(expr.ty.scalar).broadcast(lanes);
                 return Expr::binary(*op, vector(left), self.merged(vector(right), one, part));
