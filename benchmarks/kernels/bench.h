@@ -53,6 +53,20 @@ static inline float *bench_floats(size_t count) {
     return values;
 }
 
+static inline uint8_t *bench_bytes(size_t count) {
+    uint8_t *values = bench_alloc(count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = (uint8_t)(256 * bench_random());
+    return values;
+}
+
+static inline int16_t *bench_shorts(size_t count) {
+    int16_t *values = bench_alloc(count * sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = (int16_t)(65535 * (bench_random() - 0.5));
+    return values;
+}
+
 /* `while (bench_repeat(calls)) kernel();` times that many calls at the full size. */
 __attribute__((noinline)) static int bench_repeat(int calls) {
     static int done;
