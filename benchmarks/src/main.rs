@@ -1,12 +1,14 @@
 //! The benchmark runner: times C programs built with `gcc -O3`, with uirc-c and with its peers.
 //! It knows uirc-c only as a command.
 
+mod classes;
 mod command;
 mod measure;
 mod peer;
 mod results;
 mod table;
 mod toolchain;
+mod trace;
 
 use std::fs;
 use std::io::{self, Write};
@@ -20,7 +22,7 @@ use clap::Parser;
 
 use crate::measure::Session;
 use crate::peer::Peer;
-use crate::results::Results;
+use crate::results::{Results, Row};
 use crate::toolchain::Toolchain;
 
 /// Times C programs built with gcc -O3, with uirc-c and with its peers, and checks that uirc-c keeps their results.
@@ -79,6 +81,7 @@ fn run(mut arguments: Arguments) -> Result<()> {
     for path in &arguments.programs {
         programs.extend(programs_at(path).with_context(|| format!("cannot take programs from {}", path.display()))?);
     }
+    let classes = programs.iter().map(|program| classes::of(program)).collect::<Result<Vec<_>>>()?;
     let toolchain = Toolchain {
         uirc: match &arguments.uirc {
             Some(path) => existing(path)?,
@@ -96,9 +99,9 @@ fn run(mut arguments: Arguments) -> Result<()> {
     let session = Session { toolchain, peers, rounds: arguments.rounds.get(), small: arguments.small };
 
     let mut rows = Vec::new();
-    for (index, program) in programs.iter().enumerate() {
+    for (index, (program, class)) in programs.iter().zip(classes).enumerate() {
         eprint!("[{}/{}] ", index + 1, programs.len());
-        rows.push(session.measure(program)?);
+        rows.push(Row { class, ..session.measure(program)? });
     }
     let results = Results::new(session.toolchain.threads, rows);
     let text = if arguments.json { serde_json::to_string_pretty(&results)? } else { table::render(&results) };

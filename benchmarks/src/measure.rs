@@ -1,6 +1,7 @@
 //! Times one program's builds in turn, round after round, so that a burst of other load does not fall on one of them.
 
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::Result;
 
@@ -8,6 +9,7 @@ use crate::command::{self, Failure, Problem};
 use crate::peer::Peer;
 use crate::results::{Outcome, Row, Timing};
 use crate::toolchain::{Built, Toolchain, Workbench};
+use crate::trace::FastPath;
 
 pub struct Session {
     pub toolchain: Toolchain,
@@ -19,6 +21,7 @@ pub struct Session {
 struct Sample {
     digest: String,
     seconds: f64,
+    fast_path: FastPath,
 }
 
 impl Sample {
@@ -28,10 +31,14 @@ impl Sample {
         let digest = field(stdout, "digest ").filter(|digest| !digest.is_empty());
         let seconds = field(stderr, "seconds ").and_then(|text| text.parse().ok());
         let seconds = seconds.filter(|&seconds: &f64| seconds.is_finite() && seconds > 0.0);
-        Ok(Sample {
-            digest: digest.ok_or_else(|| missing("`digest HEX` on stdout"))?,
-            seconds: seconds.ok_or_else(|| missing("`seconds T` on stderr, with T above 0"))?,
-        })
+        let digest = digest.ok_or_else(|| missing("`digest HEX` on stdout"))?;
+        let seconds = seconds.ok_or_else(|| missing("`seconds T` on stderr, with T above 0"))?;
+        Ok(Sample { digest, seconds, fast_path: FastPath::from_trace(stderr, seconds) })
+    }
+
+    fn take(command: &mut Command) -> Result<Sample, Failure> {
+        let output = command::finish(command, Problem::Crash)?;
+        Sample::parse(&String::from_utf8_lossy(&output.stdout), &String::from_utf8_lossy(&output.stderr))
     }
 }
 
@@ -72,12 +79,13 @@ impl Session {
             eprint!(" {round}");
             for series in own.iter_mut().chain(peers.iter_mut().flatten()) {
                 let Ok(binary) = &series.binary else { continue };
-                match self.run(&bench, binary, series.threads) {
+                match Sample::take(&mut self.command(&bench, binary, series.threads)) {
                     Ok(sample) => series.samples.push(sample),
                     Err(failure) => series.binary = Err(failure),
                 }
             }
         }
+        let fast_path = self.trace(&bench, &mut own[2]);
         eprintln!();
 
         let digest = own[0].samples.first().map_or("", |sample| &sample.digest);
@@ -88,15 +96,22 @@ impl Session {
         }
         let fastest = |builds: &Vec<Series>| Outcome::fastest(builds.iter().map(|series| series.outcome(digest)));
         let peers = self.peers.iter().map(|peer| peer.name()).zip(peers.iter().map(fastest)).collect();
-        Ok(Row::new(name, reference, peers, one_thread, all_threads))
+        Ok(Row { fast_path, ..Row::new(name, reference, peers, one_thread, all_threads) })
     }
 
-    fn run(&self, bench: &Workbench, binary: &Path, threads: u32) -> Result<Sample, Failure> {
+    /// Tracing reads the clock at every region, so it gets a run of its own whose time does not count.
+    fn trace(&self, bench: &Workbench, series: &mut Series) -> Option<FastPath> {
+        let mut command = self.command(bench, series.binary.as_ref().ok()?, series.threads);
+        let sample = Sample::take(command.env("UIR_TRACE", "1"));
+        sample.map(|sample| sample.fast_path).map_err(|failure| series.binary = Err(failure)).ok()
+    }
+
+    fn command(&self, bench: &Workbench, binary: &Path, threads: u32) -> Command {
         let mut command = bench.command(binary);
         command.args(self.small.then_some("small"));
         command.envs(["UIR_NUM_THREADS", "OMP_NUM_THREADS"].map(|variable| (variable, threads.to_string())));
-        let output = command::finish(&mut command, Problem::Crash)?;
-        Sample::parse(&String::from_utf8_lossy(&output.stdout), &String::from_utf8_lossy(&output.stderr))
+        command.env_remove("UIR_TRACE");
+        command
     }
 }
 
@@ -121,8 +136,8 @@ mod tests {
 
     #[test]
     fn the_best_round_gives_the_time_and_any_round_can_differ() {
-        let samples = [("a", 3.0), ("a", 1.0), ("b", 2.0)];
-        let samples = samples.map(|(digest, seconds)| Sample { digest: digest.into(), seconds }).into();
+        let samples = [("digest a", "seconds 3"), ("digest a", "seconds 1"), ("digest b", "seconds 2")];
+        let samples = samples.map(|(stdout, stderr)| Sample::parse(stdout, stderr).unwrap()).into();
         let series = Series { binary: Ok("unused".into()), threads: 1, samples };
         assert_eq!(series.outcome("a"), Outcome::Timed(Timing { seconds: 1.0, same_bits: false }));
     }

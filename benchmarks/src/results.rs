@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::command::Failure;
+use crate::trace::FastPath;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Timing {
@@ -55,6 +56,9 @@ pub struct Columns<T> {
 #[derive(Serialize)]
 pub struct Row {
     pub name: String,
+    pub class: Option<String>,
+    /// Absent if the translation failed.
+    pub fast_path: Option<FastPath>,
     pub reference: Outcome,
     #[serde(flatten)]
     pub columns: Columns<Entry>,
@@ -69,7 +73,37 @@ impl Row {
         let peers: BTreeMap<_, _> = peers.into_iter().map(|(peer, outcome)| (peer, entry(outcome))).collect();
         let best_peer = peers.values().filter_map(|entry| entry.speedup).fold(1.0, f64::max);
         let columns = Columns { peers, best_peer, one_thread: entry(one), all_threads: entry(all) };
-        Row { name, reference, columns }
+        Row { name, class: None, fast_path: None, reference, columns }
+    }
+}
+
+/// In a geomean a failure counts as 1, since its user would go back to the reference.
+fn geomean(rows: &[&Row]) -> Columns<f64> {
+    let mean = |speedup: &dyn Fn(&Columns<Entry>) -> Option<f64>| {
+        let logs: f64 = rows.iter().filter_map(|row| speedup(&row.columns)).map(f64::ln).sum();
+        (logs / rows.len() as f64).exp()
+    };
+    let peers = rows.iter().take(1).flat_map(|row| row.columns.peers.keys());
+    Columns {
+        peers: peers.map(|peer| (peer.clone(), mean(&|columns| columns.peers[peer].speedup))).collect(),
+        best_peer: mean(&|columns| Some(columns.best_peer)),
+        one_thread: mean(&|columns| columns.one_thread.speedup),
+        all_threads: mean(&|columns| columns.all_threads.speedup),
+    }
+}
+
+/// The figures of a class, or of all programs.
+#[derive(Serialize)]
+pub struct Summary {
+    pub geomean: Columns<f64>,
+    pub count: usize,
+    pub on_fast_path: usize,
+}
+
+impl Summary {
+    fn of(rows: &[&Row]) -> Summary {
+        let on_fast_path = rows.iter().filter(|row| row.fast_path.is_some_and(|path| path.taken)).count();
+        Summary { geomean: geomean(rows), count: rows.len(), on_fast_path }
     }
 }
 
@@ -77,24 +111,18 @@ impl Row {
 pub struct Results {
     pub threads: u32,
     pub programs: Vec<Row>,
-    pub geomean: Columns<f64>,
+    pub classes: BTreeMap<String, Summary>,
+    #[serde(flatten)]
+    pub all: Summary,
 }
 
 impl Results {
-    /// In a geomean a failure counts as 1, since its user would go back to the reference.
-    pub fn new(threads: u32, programs: Vec<Row>) -> Results {
-        let mean = |speedup: &dyn Fn(&Columns<Entry>) -> Option<f64>| {
-            let logs: f64 = programs.iter().filter_map(|row| speedup(&row.columns)).map(f64::ln).sum();
-            (logs / programs.len() as f64).exp()
-        };
-        let peers = programs.iter().take(1).flat_map(|row| row.columns.peers.keys());
-        let geomean = Columns {
-            peers: peers.map(|peer| (peer.clone(), mean(&|columns| columns.peers[peer].speedup))).collect(),
-            best_peer: mean(&|columns| Some(columns.best_peer)),
-            one_thread: mean(&|columns| columns.one_thread.speedup),
-            all_threads: mean(&|columns| columns.all_threads.speedup),
-        };
-        Results { threads, programs, geomean }
+    pub fn new(threads: u32, mut programs: Vec<Row>) -> Results {
+        programs.sort_by(|a, b| a.class.cmp(&b.class));
+        let rows: Vec<&Row> = programs.iter().collect();
+        let classes = rows.chunk_by(|a, b| a.class == b.class);
+        let classes = classes.filter_map(|rows| Some((rows[0].class.clone()?, Summary::of(rows)))).collect();
+        Results { threads, classes, all: Summary::of(&rows), programs }
     }
 
     /// The programs whose reference or translation failed, or whose translation gave other bits.
@@ -126,7 +154,9 @@ pub mod tests {
             Row::new(name.into(), timed(8.0, true), peers, timed(4.0, true), all_threads)
         };
         let fir = row("fir", timed(16.0, true), crash(), timed(1.0, true));
-        Results::new(2, vec![fir, row("wave", timed(4.0, true), timed(2.0, false), timed(4.0, false))])
+        let fir = Row { class: Some("signal".into()), fast_path: Some(FastPath { share: 0.97, taken: true }), ..fir };
+        let wave = row("wave", timed(4.0, true), timed(2.0, false), timed(4.0, false));
+        Results::new(2, vec![Row { class: Some("stencil".into()), ..wave }, fir])
     }
 
     #[test]

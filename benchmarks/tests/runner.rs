@@ -55,6 +55,16 @@ fn uirc_may_not_differ() {
 }
 
 #[test]
+fn the_class_comes_from_the_table_and_the_fast_path_from_a_traced_run() {
+    let traced = r#"s/bench_init(.*)/if (getenv("UIR_TRACE")) fputs("uir: a.c:1 fast=1 seconds=999.0\\n", stderr)/"#;
+    for (edit, taken) in [(traced, true), ("", false)] {
+        let (code, row, _) = measure(edit, "", &["kernels/fir.c", "--no-peers"]);
+        assert_eq!((code, &row["class"]), (0, &Value::from("stencil")));
+        assert_eq!(row["fast_path"]["taken"], taken);
+    }
+}
+
+#[test]
 fn a_hang_is_ended_and_shown() {
     let hang = r#"s/bench_init(.*)/while (atoi(getenv("UIR_NUM_THREADS")) > 1) {}/"#;
     let (code, row, _) = measure(hang, "", &["kernels/fir.c", "--no-peers", "--threads=2", "--timeout=3"]);
