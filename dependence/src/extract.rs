@@ -17,11 +17,13 @@ const MAX_DEPTH: usize = 12;
 
 /// Where a statement stands.
 #[derive(Clone)]
-struct Position<'c> {
+struct Position<'a, 'c> {
     loops: Vec<usize>,
     scope: Scope<'c>,
     /// Conditions on data that enclose its loops. They are tested around the statement instead.
     predicates: Vec<Expr>,
+    /// Variables whose updates are to be statements of their own.
+    apart: &'a BTreeSet<VarId>,
 }
 
 impl<'c> Model<'c> {
@@ -40,7 +42,7 @@ impl<'c> Model<'c> {
             shapes: vec![],
         };
         let scope = Scope { dimensions: vec![], domain: Set::universe(context, 0) };
-        model.block(body, &Position { loops: vec![], scope, predicates: vec![] })?;
+        model.block(body, &Position { loops: vec![], scope, predicates: vec![], apart: &prepared.recurrences })?;
         model.keep_last_copies();
         model.find_references()?;
         for private in &mut model.privates {
@@ -53,8 +55,8 @@ impl<'c> Model<'c> {
         Ok(model)
     }
 
-    fn block(&mut self, block: Block, position: &Position<'c>) -> Result<()> {
-        let runs = runs(&block);
+    fn block(&mut self, block: Block, position: &Position<'_, 'c>) -> Result<()> {
+        let runs = runs(&block, position.apart);
         let mut rest = block.into_iter();
         for (length, shared) in runs {
             let mut run: Block = rest.by_ref().take(length).collect();
@@ -71,7 +73,7 @@ impl<'c> Model<'c> {
     }
 
     /// Takes a declaration out of its statement, if others need it.
-    fn hoist_declaration(&mut self, stmt: &mut Stmt, shared: &BTreeSet<VarId>, position: &Position<'c>) {
+    fn hoist_declaration(&mut self, stmt: &mut Stmt, shared: &BTreeSet<VarId>, position: &Position<'_, 'c>) {
         let (place, declaration) = match &stmt.kind {
             StmtKind::Allocate { buffer, .. } => (Place::Buffer(*buffer), stmt.clone()),
             StmtKind::Let(var, value) if shared.contains(var) => {
@@ -84,7 +86,7 @@ impl<'c> Model<'c> {
         self.privates.push(Private { place, depth: position.loops.len(), statements: vec![], declaration });
     }
 
-    fn stmt(&mut self, stmt: Stmt, position: &Position<'c>) -> Result<()> {
+    fn stmt(&mut self, stmt: Stmt, position: &Position<'_, 'c>) -> Result<()> {
         let span = stmt.span;
         match stmt.kind {
             StmtKind::Assume(condition) => self.assume(&condition, &position.scope),
@@ -111,7 +113,7 @@ impl<'c> Model<'c> {
         }
     }
 
-    fn counted(&mut self, mut each: For, span: Span, position: &Position<'c>) -> Result<()> {
+    fn counted(&mut self, mut each: For, span: Span, position: &Position<'_, 'c>) -> Result<()> {
         let counter = self.function[each.var].clone();
         let var = self.function.add_variable(counter.name, Scalar::I64);
         let dimension = self.function.read(var);
@@ -136,14 +138,11 @@ impl<'c> Model<'c> {
         uir::substitute(&mut each.body, each.var, &value.cast_exact(counter.ty.scalar));
         uir::each_stmt_mut(&mut each.body, &mut |stmt| stmt.exprs_mut().into_iter().for_each(Expr::simplify));
         let loops = [&position.loops[..], &[self.loops.len()]].concat();
-        self.loops.push(Loop { var, start, end, source: each.source, span });
-        self.block(
-            each.body,
-            &Position { loops, scope: inside.within(&range), predicates: position.predicates.clone() },
-        )
+        self.loops.push(Loop { var, counter: each.var, start, end, source: each.source, span });
+        self.block(each.body, &Position { loops, scope: inside.within(&range), ..position.clone() })
     }
 
-    fn statement(&mut self, mut body: Block, position: &Position<'c>) -> Result<()> {
+    fn statement(&mut self, mut body: Block, position: &Position<'_, 'c>) -> Result<()> {
         if body.is_empty() || position.scope.domain.is_empty()? {
             return Ok(());
         }
@@ -235,7 +234,7 @@ fn has_counted_loop(block: &[Stmt]) -> bool {
 
 /// Cuts a block into the runs that become statements: each one's length, and the variables that later runs use.
 /// A temporary joins its definition to its uses, unless a loop lies between.
-fn runs(block: &[Stmt]) -> Vec<(usize, BTreeSet<VarId>)> {
+fn runs(block: &[Stmt], apart: &BTreeSet<VarId>) -> Vec<(usize, BTreeSet<VarId>)> {
     let usages: Vec<_> = block.iter().map(|stmt| Usage::of(std::slice::from_ref(stmt))).collect();
     let mut last_use = BTreeMap::new();
     for (place, usage) in usages.iter().enumerate() {
@@ -247,6 +246,7 @@ fn runs(block: &[Stmt]) -> Vec<(usize, BTreeSet<VarId>)> {
     };
     let stands_alone = |place: usize| match &block[place].kind {
         StmtKind::Allocate { .. } => true,
+        _ if !usages[place].changed.is_disjoint(apart) => true,
         // A copy to the outside may shrink to its last instance.
         StmtKind::Assign(var, value) => {
             value.as_var().is_some() && usages.iter().all(|usage| !usage.read.contains(var))

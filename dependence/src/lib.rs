@@ -13,11 +13,13 @@ mod guard;
 mod model;
 mod references;
 pub mod scalars;
+mod storage;
 mod vectors;
 
 pub use expression::speculated;
 pub use graph::{Dependence, Graph, Kind, components};
 pub use model::{Loop, Mode, Model, Place, Private, Reference, Statement};
+pub use storage::Side;
 pub use vectors::{Carried, Direction};
 
 /// Why a region cannot be analysed or guarded.

@@ -29,6 +29,8 @@ pub struct Model<'c> {
 pub struct Loop {
     /// The dimension, an `I64`: the counter, its negation, or for a longer step the number of the iteration.
     pub var: VarId,
+    /// The counter of the loop in UIR.
+    pub counter: VarId,
     /// The dimension runs from `start` up to `end`, which it does not reach.
     pub start: Expr,
     pub end: Expr,

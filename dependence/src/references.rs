@@ -169,8 +169,7 @@ impl<'c> Model<'c> {
     /// Maps each instance of a statement to the copy of a place that it uses.
     fn copy_of(&self, statement: usize, place: Place) -> Map<'c> {
         let depth = self.privates.iter().find(|private| private.place == place).map_or(0, |private| private.depth);
-        let domain = &self.statements[statement].domain;
-        (0..depth).fold(domain.to_map(), |map, dimension| map.beside(&domain.dimension(dimension).to_map()))
+        self.statements[statement].domain.select(0..depth)
     }
 
     fn find_variables(&mut self, statement: usize, usage: &Usage) {

@@ -124,6 +124,11 @@ impl<'c> Set<'c> {
         Map { raw, context: self.context }.lexmax().to_set()
     }
 
+    /// Maps each point to the tuple of some of its dimensions.
+    pub fn select(&self, dimensions: impl IntoIterator<Item = usize>) -> Map<'c> {
+        dimensions.into_iter().fold(self.to_map(), |map, dimension| map.beside(&self.dimension(dimension).to_map()))
+    }
+
     /// A constant function on this set's space.
     pub fn constant(&self, value: i64) -> Affine<'c> {
         let value = Value::new(self.context, value);

@@ -7,6 +7,7 @@ mod lower;
 mod nest;
 mod schedule;
 mod target;
+mod variants;
 mod verdict;
 mod weight;
 mod work;
@@ -15,10 +16,10 @@ use dependence::scalars::Prepared;
 use dependence::{Carried, Graph, Model};
 use uir::{Assumption, Function, LoopId, Span, Stmt, StmtKind};
 
-use schedule::Choice;
+use variants::Variant;
 use verdict::{Decline, Verdicts};
 
-/// isl's operations per region. The largest nests of PolyBench need about a hundredth of this.
+/// isl's operations per region.
 const QUOTA: u32 = 30_000_000;
 
 pub struct Outcome {
@@ -80,18 +81,15 @@ pub fn schedule(plain: &Function, source: &[u8]) -> Outcome {
 
 fn attempt(context: &isl::Context, plain: &Function, verdicts: &mut Verdicts) -> Result<Function, Decline> {
     let prepared = Prepared::new(plain);
-    let mut model = Model::new(context, &prepared)?;
-    let mut graph = Graph::new(&model)?;
+    let model = Model::new(context, &prepared)?;
+    let graph = Graph::new(&model)?;
     verdicts.record_dependences(&model, &graph)?;
-    if schedule::split::run(&mut model, &graph)? {
-        graph = Graph::new(&model)?;
-    }
-    let choice = Choice::search(&model, &graph)?;
+    let Variant { prepared, mut model, graph, choice } = Variant::best(prepared, model, graph)?;
     let legal = schedule::legality::check(&model, &graph, &choice.tree)?;
     let mut assumptions = vec![Assumption::Pays(work::pays(&prepared, &model, &choice))];
     assumptions.extend(model.guard()?);
     let mut fast = prepared.prologue();
-    fast.extend(nest::generate(&mut model, &prepared, legal)?);
+    fast.extend(nest::generate(&mut model, legal)?);
     verdicts.record_schedule(&model, &choice.tree);
 
     for assumption in &mut assumptions {

@@ -134,7 +134,7 @@ pub fn annotate(function: &mut Function, block: &mut Block) {
 pub fn pays(prepared: &Prepared, model: &Model, choice: &Choice) -> Expr {
     let body = &prepared.function.body;
     let mut estimator = Estimator { middles: BTreeMap::new(), inner: Usage::of(body), names: None };
-    let least = choice.least_cycles / target::CYCLES_PER_NANOSECOND;
+    let least = choice.least_cycles() / target::CYCLES_PER_NANOSECOND;
     let mut pays = Expr::compare(CompareOp::Ge, estimator.nanoseconds(body, 1.0), number(least.ceil()));
     if let Some(lanes) = &choice.lanes {
         let loops = model.statements[lanes.statement].loops[..=lanes.dimension].iter().map(|id| &model.loops[*id]);

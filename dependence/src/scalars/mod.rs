@@ -1,6 +1,7 @@
 //! Rewrites of scalar variables that expose a region's parallelism. Each keeps the meaning of the function.
 
 mod forward;
+mod hand_over;
 mod inductions;
 mod last_values;
 mod reductions;
@@ -19,6 +20,8 @@ pub struct Prepared {
     pub incoming: Vec<(VarId, VarId)>,
     /// The variables that no statement of the body changes.
     pub invariant: BTreeSet<VarId>,
+    /// The variables whose updates have been split from the work that feeds them.
+    pub recurrences: BTreeSet<VarId>,
 }
 
 impl Prepared {
@@ -47,7 +50,17 @@ impl Prepared {
         webs::run(&mut function, &mut body);
         reductions::run(&mut body);
         function.body = body;
-        Self { function, incoming, invariant }
+        Self { function, incoming, invariant, recurrences: BTreeSet::new() }
+    }
+
+    /// The region with the recurrences through some of `candidates` split off, and the counters of its new loops over
+    /// blocks. `None` if there is no such recurrence.
+    pub fn hand_over(&self, candidates: &BTreeSet<VarId>) -> Option<(Self, Vec<VarId>)> {
+        let mut function = self.function.clone();
+        let mut body = std::mem::take(&mut function.body);
+        let (recurrences, blocks) = hand_over::run(&mut function, &mut body, candidates);
+        function.body = body;
+        (!blocks.is_empty()).then(|| (Self { function, recurrences, ..self.clone() }, blocks))
     }
 
     /// The declarations that must precede the body.

@@ -5,7 +5,6 @@ mod emit;
 mod pack;
 mod promote;
 
-use dependence::scalars::Prepared;
 use dependence::{Model, Reference, Result};
 use isl::Set;
 use uir::{Block, BufferId, LoopId, Scalar, Span, VarId};
@@ -75,15 +74,15 @@ impl<'c> Node<'c> {
     }
 }
 
-pub fn generate(model: &mut Model, prepared: &Prepared, legal: Legal) -> Result<Block> {
-    let node = Placer { model, prepared, path: vec![], levels: vec![] }.scope(legal.tree(), |_| true)?;
+pub fn generate(model: &mut Model, legal: Legal) -> Result<Block> {
+    let node = Placer { model, path: vec![], levels: vec![] }.scope(legal.tree(), |_| true)?;
     let node = promote::run(model, node, &mut Vec::new())?;
     emit::run(model, &node)
 }
 
 struct Placer<'a, 'c> {
     model: &'a mut Model<'c>,
-    prepared: &'a Prepared,
+
     path: Vec<Header>,
     levels: Vec<Level>,
 }
@@ -123,7 +122,7 @@ impl<'c> Placer<'_, 'c> {
                 self.levels.push(level.clone());
                 let mut node = self.scope(child, |private| is_pending(private, &above))?;
                 if !header.packs.is_empty() {
-                    node = pack::run(self.model, self.prepared, header, self.levels.len(), node)?;
+                    node = pack::run(self.model, header, self.levels.len(), node)?;
                 }
                 self.path.pop();
                 self.levels.pop();

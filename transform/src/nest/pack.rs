@@ -1,22 +1,15 @@
 //! Packing. A strip of lanes first copies an operand that it reads many times into scratch, lanes innermost. Its loads
 //! are then aligned, contiguous and sequential, whatever the operand's layout.
 
-use dependence::scalars::Prepared;
-use dependence::{Mode, Model, Place, Result};
+use dependence::{Mode, Model, Place, Result, Side};
 use uir::polynomial::Polynomial;
-use uir::{Access, BinaryOp, Buffer, Expr, ExprKind, Origin, Scalar, Stmt, StmtKind};
+use uir::{Access, Buffer, Expr, ExprKind, Stmt, StmtKind};
 
 use super::{Level, Node, Placed};
 use crate::schedule::{Header, Role};
 
 /// `node` is the body of the loop over strips, which is the last of `depth` loops around it.
-pub fn run<'c>(
-    model: &mut Model<'c>,
-    prepared: &Prepared,
-    strips: &Header,
-    depth: usize,
-    mut node: Node<'c>,
-) -> Result<Node<'c>> {
+pub fn run<'c>(model: &mut Model<'c>, strips: &Header, depth: usize, mut node: Node<'c>) -> Result<Node<'c>> {
     let (mut allocations, mut copies) = (Vec::new(), Vec::new());
     let mut levels = Vec::new();
     collect_levels(&node, &mut levels);
@@ -43,43 +36,22 @@ pub fn run<'c>(
             placed.references.iter().filter(|other| other.place == reference.place && other.index == reference.index);
         let read = twins.map(|twin| twin.certain.then(|| twin.cells.domain())).reduce(|a, b| Some(a?.union(&b?)));
         let Some(read) = read.flatten() else { continue };
-        if read.is_empty()? {
-            continue;
-        }
-        let (mut index, mut extents) = (Vec::new(), Vec::new());
-        let counter = |position: usize| Polynomial::atom(model.function.read(placed.counters[position]));
-        for &row in &rows {
-            let [least, greatest] = model.bounds(&read, row)?.map(|bound| Polynomial::wrapped(&bound));
-            let extent = (&(&greatest - &least) + &Polynomial::constant(1)).to_expr(Scalar::I64);
-            extents.push(Expr::binary(BinaryOp::Max, extent, Expr::index(1)).simplified());
-            index.push((&counter(row) - &least).to_expr(Scalar::I64));
-        }
-        if prepared.incoming.iter().any(|(copy, _)| extents.iter().any(|extent| extent.uses(*copy))) {
-            continue;
-        }
-        index.push(
-            (&counter(lane) - &(&counter(depth - 1) * &Polynomial::constant(strips.tile.into()))).to_expr(Scalar::I64),
-        );
-        extents.push(Expr::index(strips.tile));
-
-        let Buffer { name, element, .. } = model.function[buffer].clone();
-        let scratch = Buffer {
-            name: format!("{name}_packed"),
-            element,
-            inner: extents.split_off(1),
-            origin: Origin::Local,
-            held: None,
-        };
-        let (span, scratch) = (reference.span, model.function.add_buffer(scratch));
-        allocations
-            .push(Stmt::new(StmtKind::Allocate { buffer: scratch, rows: extents.remove(0), cleared: false }, span));
+        let Some(mut sides) = model.sides(&read, rows.iter().copied())? else { continue };
+        let first = &Polynomial::atom(model.function.read(placed.counters[depth - 1]))
+            * &Polynomial::constant(strips.tile.into());
+        sides.push(Side { least: first, extent: Expr::index(strips.tile) });
+        let counters = rows.iter().chain([&lane]).map(|position| model.function.read(placed.counters[*position]));
+        let index = sides.iter().zip(counters).map(|(side, counter)| side.subscript(&counter)).collect();
+        let (Buffer { name, element, .. }, span) = (model.function[buffer].clone(), reference.span);
+        let extents = sides.into_iter().map(|side| side.extent).collect();
+        let (scratch, allocation) = model.scratch(format!("{name}_packed"), element, extents, span);
+        allocations.push(allocation);
         model.cached.insert(buffer);
         let original = Access { buffer, index: reference.index.clone(), mask: None, span };
         let packed = Access { buffer: scratch, index, mask: None, span };
 
         let kept: Vec<_> = (0..depth).chain(rows).chain([lane]).collect();
-        let projection =
-            kept.iter().fold(read.to_map(), |map, position| map.beside(&read.dimension(*position).to_map()));
+        let projection = read.select(kept.iter().copied());
         let copy =
             Stmt::new(StmtKind::Store(packed.clone(), Expr::new(ExprKind::Load(original.clone()), element)), span);
         let copy =

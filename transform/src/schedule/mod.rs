@@ -23,8 +23,17 @@ const MARGIN: f64 = 0.85;
 
 pub struct Choice {
     pub tree: Tree,
-    /// The work below which the original code is faster.
-    pub least_cycles: f64,
+    /// The cycles of the tree, of the source's order and of the tree on one thread, per instance of the statement that
+    /// runs most. That makes the forms of one region comparable.
+    pub cycles: f64,
+    pub original: f64,
+    alone: f64,
+    /// The statements that get no rung.
+    pub sequential: Vec<usize>,
+    /// Whether one of those has a loop inside it that would be affine if the values around it were parameters.
+    hides_loop: bool,
+    /// Whether the fast code needs scratch memory.
+    scratch: bool,
     pub lanes: Option<Lanes>,
 }
 
@@ -42,15 +51,13 @@ impl Choice {
         let all: Vec<_> = (0..model.statements.len()).collect();
         let tree = search.plan(&all, &[])?.ok_or(Decline::NoGain)?;
         let original = search.original(&all, &[])?;
-        let original = search.cost(&[], &original);
-        if search.cost(&[], &tree) + target::ENTRY > MARGIN * original {
-            return Err(Decline::NoGain);
-        }
-        let (mut lanes, mut most, mut packs, mut hidden) = (None, 0.0, false, false);
+        let instances = search.profiles.iter().map(|profile| profile.trips.iter().product()).fold(1.0, f64::max);
+        let (mut lanes, mut most, mut sequential) = (None, 0.0, Vec::new());
+        let mut scratch = model.privates.iter().any(|private| matches!(private.place, dependence::Place::Buffer(_)));
         tree.each_statement(&mut Vec::new(), &mut |id, path| {
             let profile = &search.profiles[id];
-            packs |= path.iter().any(|header| !header.packs.is_empty());
-            hidden |= profile.hides_counted_loop && path.iter().all(|header| header.role == Role::Loop);
+            scratch |= path.iter().any(|header| !header.packs.is_empty());
+            sequential.extend(path.iter().all(|header| header.role == Role::Loop).then_some(id));
             let work = profile.trips.iter().product::<f64>() * profile.scalar;
             if work > most {
                 most = work;
@@ -61,16 +68,33 @@ impl Choice {
                 });
             }
         });
-        // Such a loop is affine once the values that vary around it are parameters.
-        if hidden {
-            return Err(Decline::Inner);
+        Ok(Self {
+            cycles: (search.cost(&[], &tree) + target::ENTRY) / instances,
+            original: search.cost(&[], &original) / instances,
+            alone: search.cost(&[], &tree.without_threads()) / instances,
+            hides_loop: sequential.iter().any(|id| search.profiles[*id].hides_counted_loop),
+            tree,
+            sequential,
+            scratch,
+            lanes,
+        })
+    }
+
+    /// Whether the schedule is worth having.
+    pub fn judge(&self) -> Result<(), Decline> {
+        match () {
+            _ if self.cycles > MARGIN * self.original => Err(Decline::NoGain),
+            _ if self.hides_loop => Err(Decline::Inner),
+            _ => Ok(()),
         }
-        let alone = search.cost(&[], &tree.without_threads());
-        let least_cycles = match () {
-            _ if alone > MARGIN * original => 6.0 * target::FORK,
-            _ if packs => 40.0 * target::ENTRY,
+    }
+
+    /// The work below which the original code is faster.
+    pub fn least_cycles(&self) -> f64 {
+        match () {
+            _ if self.alone > MARGIN * self.original => 6.0 * target::FORK,
+            _ if self.scratch => 40.0 * target::ENTRY,
             _ => 4.0 * target::ENTRY,
-        };
-        Ok(Self { tree, least_cycles, lanes })
+        }
     }
 }

@@ -168,7 +168,7 @@ impl Builder<'_, '_> {
                     self.profile.hides_counted_loop |= !uir::escapes(&each.body);
                     self.profile.has_loops = true;
                     repeats *= each.trips().as_int().map_or(UNKNOWN_TRIPS, |trips| trips as f64);
-                    self.profile.inner_latency += 3.0 * repeats;
+                    self.profile.inner_latency += repeats * if uir::escapes(&each.body) { ROUND_LATENCY } else { 3.0 };
                 }
                 StmtKind::While { .. } => {
                     (self.profile.has_loops, self.profile.diverges) = (true, true);
