@@ -14,11 +14,20 @@ Examples:
   uirc-c -Iinclude -DN=512 in.c -o out.c       give gcc the same -I and -D afterwards
   uirc-c report in.c                           explain the decision for each loop
   uirc-c report in.c --format json -o r.json   the same, for tools
+  make CC=\"uirc-c cc gcc\"                      build a whole project
   uirc-c in.c --emit uir -o out.uir            write the scheduled loops as UIR
   uirc-c in.uir -o out.c                       render UIR as standalone C functions
 
 CC names the C compiler that preprocesses the input. The translated program reads
 UIR_NUM_THREADS, UIR_ISA, UIR_FORCE and UIR_TRACE.";
+
+const LAUNCHER_EXAMPLES: &str = "\
+Examples:
+  make CC=\"uirc-c cc gcc\"
+  cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER_LAUNCHER=\"uirc-c;cc\"
+  uirc-c cc mpicc -O2 solver.c -o solver
+
+UIR_LOG names a file to which the decision for each loop is appended.";
 
 /// Rewrites the loops of a C file to use threads and SIMD, keeping every bit of the results.
 #[derive(Parser)]
@@ -48,6 +57,18 @@ enum Command {
         #[command(flatten)]
         preprocessor: Preprocessor,
     },
+    /// Run a C compiler, and speed up the loops that it compiles
+    #[command(name = "cc", arg_required_else_help = true, after_help = LAUNCHER_EXAMPLES)]
+    Launch(Compilation),
+    #[command(name = crate::launcher::REBUILD, hide = true)]
+    Rebuild(Compilation),
+}
+
+#[derive(Args)]
+struct Compilation {
+    /// The compiler, and then its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMPILER")]
+    words: Vec<OsString>,
 }
 
 #[derive(Args)]
@@ -77,7 +98,14 @@ pub enum Task {
     Report(Format),
 }
 
-pub struct Request {
+pub enum Request {
+    File(Job),
+    /// A compiler and its arguments.
+    Launch(Vec<OsString>),
+    Rebuild(Vec<OsString>),
+}
+
+pub struct Job {
     pub task: Task,
     pub files: Files,
     pub options: frontend::Options,
@@ -85,8 +113,13 @@ pub struct Request {
 
 impl Request {
     pub fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Self, clap::Error> {
-        let line = CommandLine::try_parse_from(args.into_iter().map(with_two_dashes))?;
+        let args: Vec<_> = args.into_iter().collect();
+        let is_compilation = args.get(1).is_some_and(|first| first == "cc" || first == crate::launcher::REBUILD);
+        let respelled = args.into_iter().map(|arg| if is_compilation { arg } else { with_two_dashes(arg) });
+        let line = CommandLine::try_parse_from(respelled)?;
         let (task, files, Preprocessor(preprocessor_args)) = match (line.command, line.files) {
+            (Some(Command::Launch(Compilation { words })), _) => return Ok(Self::Launch(words)),
+            (Some(Command::Rebuild(Compilation { words })), _) => return Ok(Self::Rebuild(words)),
             (Some(Command::Report { files, format, preprocessor }), _) => (Task::Report(format), files, preprocessor),
             (None, Some(files)) => (Task::Translate(line.emit), files, line.preprocessor),
             (None, None) => {
@@ -95,7 +128,7 @@ impl Request {
                 );
             }
         };
-        Ok(Self { task, files, options: frontend::Options { preprocessor_args } })
+        Ok(Self::File(Job { task, files, options: frontend::Options { preprocessor_args } }))
     }
 }
 
@@ -166,8 +199,16 @@ mod tests {
     fn preprocessor_options_keep_their_order() {
         for command in ["uirc-c", "uirc-c report"] {
             let line = format!("{command} -DX=1 -I a -U X in.c -include b.h -std=c99 -o out -D X=2 -includec.h -Id");
-            let args = Request::parse(line.split(' ').map(OsString::from)).unwrap().options.preprocessor_args;
+            let Ok(Request::File(job)) = Request::parse(line.split(' ').map(OsString::from)) else { panic!("{line}") };
+            let args = job.options.preprocessor_args;
             assert_eq!(args, ["-DX=1", "-Ia", "-UX", "-includeb.h", "-std=c99", "-DX=2", "-includec.h", "-Id"]);
         }
+    }
+
+    #[test]
+    fn a_compilers_arguments_are_not_read() {
+        let words = ["gcc", "--help", "--", "-std=c99", "-include", "", "--version", "-o"];
+        let request = Request::parse(["uirc-c", "cc"].into_iter().chain(words).map(OsString::from));
+        assert!(matches!(request, Ok(Request::Launch(found)) if found == words));
     }
 }

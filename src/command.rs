@@ -7,14 +7,18 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use crate::arguments::{Emit, Format, Request, Task};
+use crate::arguments::{Emit, Format, Job, Request, Task};
 use crate::output::Output;
 use crate::pipeline::{self, Translation};
-use crate::report;
+use crate::{launcher, report};
 
 pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let request = Request::parse(args).unwrap_or_else(|error| error.exit());
-    match pipeline::on_workers(|| run(&request)) {
+    let result = match Request::parse(args).unwrap_or_else(|error| error.exit()) {
+        Request::Launch(words) => return launcher::launch(&words),
+        Request::Rebuild(words) => pipeline::on_workers(|| launcher::rebuild(&words)),
+        Request::File(job) => pipeline::on_workers(|| run(&job)),
+    };
+    match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             say(&format!("{error:#}"));
@@ -23,12 +27,12 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     }
 }
 
-fn say(message: &str) {
+pub(crate) fn say(message: &str) {
     // With stderr closed there is nobody to tell.
     _ = writeln!(std::io::stderr(), "uirc-c: {}", report::readable(message.as_bytes()));
 }
 
-fn run(Request { task, files, options }: &Request) -> Result<()> {
+fn run(Job { task, files, options }: &Job) -> Result<()> {
     let input = &files.input;
     let output = Output::new(files.output.as_deref(), input)?;
     if input.extension().is_some_and(|extension| extension == "uir") {

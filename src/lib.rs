@@ -2,6 +2,7 @@
 
 mod arguments;
 pub mod command;
+mod launcher;
 mod output;
 pub mod pipeline;
 mod report;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use backend::Lowered;
 use frontend::{Refusal, SourceLoop, Unit};
 use rayon::prelude::*;
-use transform::{LOWERING, LoopReport};
+use transform::{LOWERING, LoopReport, Rung};
 use uir::{Function, LoopId};
 
 use crate::verdict::{self, Verdict};
@@ -48,7 +48,10 @@ pub(crate) enum Attempt {
 impl Translation {
     /// Call this inside [`on_workers`].
     pub fn new(path: &Path, options: &frontend::Options) -> Result<Self> {
-        let unit = frontend::parse(path, options)?;
+        Ok(Self::of(path, frontend::parse(path, options)?))
+    }
+
+    pub(crate) fn of(path: &Path, unit: Unit) -> Self {
         let attempts = attempt_inside(&unit, None);
         let verdicts = verdict::gather(&unit, &attempts);
         let (mut regions, mut lowered, mut failures) = (Vec::new(), Vec::new(), Vec::new());
@@ -60,17 +63,22 @@ impl Translation {
                 }
                 Attempt::Failed(error) => failures.push(format!(
                     "{}:{}: INTERNAL ERROR, please report it; the loop is left as it is: {error:#}",
-                    path.display(),
+                    unit.loops()[id.0 as usize].file.display(),
                     unit.loops()[id.0 as usize].line
                 )),
                 Attempt::Refused(_) | Attempt::Declined(_) => {}
             }
         }
-        Ok(Self { path: path.into(), unit, regions, lowered, verdicts, failures })
+        Self { path: path.into(), unit, regions, lowered, verdicts, failures }
     }
 
     pub fn to_c(&self) -> Vec<u8> {
         backend::splice(self.unit.source(), self.path.as_os_str().as_bytes(), &self.lowered)
+    }
+
+    /// For a unit of preprocessed text: the prelude, and that text with the calls of it.
+    pub(crate) fn to_preprocessed(&self) -> (Vec<u8>, Vec<u8>) {
+        backend::splice_preprocessed(self.unit.source(), &self.lowered)
     }
 
     /// Each function is named for its C function and line, with a further number where a line has several.
@@ -100,7 +108,7 @@ fn attempt_inside(unit: &Unit, parent: Option<LoopId>) -> Vec<(LoopId, Attempt)>
 }
 
 fn attempt(unit: &Unit, id: LoopId) -> Result<Attempt> {
-    let frontend::Region { function: plain, site } = match unit.lift(id) {
+    let frontend::Region { function: plain, mut site } = match unit.lift(id) {
         Ok(region) => region,
         Err(refusal) => return Ok(Attempt::Refused(refusal)),
     };
@@ -109,6 +117,14 @@ fn attempt(unit: &Unit, id: LoopId) -> Result<Attempt> {
     let outcome = transform::schedule(&plain, unit.source());
     let Some(scheduled) = outcome.scheduled else { return Ok(Attempt::Declined(outcome.loops)) };
     check(&scheduled, "schedule")?;
+
+    // Lanes alone are no match for all the cores that the user's pragma would use.
+    let is_free = |report: &LoopReport| report.id == id && report.dependences.as_ref().is_some_and(Vec::is_empty);
+    let may_thread = outcome.loops.iter().any(|report| report.rungs.contains(&Rung::Thread) || is_free(report));
+    if site.has_threads && !may_thread && !unit.yield_to_openmp(&mut site) {
+        let reason = "OpenMP gives it threads, which cannot be proved safe".into();
+        return Ok(Attempt::Refused(Refusal { reason, span: unit.loops()[id.0 as usize].span }));
+    }
 
     let function = lower(&scheduled, |_, _| {})?;
 

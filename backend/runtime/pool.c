@@ -18,6 +18,7 @@ extern int uir_libc_pthread_join(unsigned long, void **) __asm__("pthread_join")
 extern int uir_libc_pthread_setcancelstate(int, int *) __asm__("pthread_setcancelstate");
 extern int uir_libc_pthread_sigmask(int, const void *, void *) __asm__("pthread_sigmask");
 #ifdef _OPENMP
+extern int uir_libc_omp_get_max_threads(void) __asm__("omp_get_max_threads");
 extern int uir_libc_omp_get_num_procs(void) __asm__("omp_get_num_procs");
 extern int uir_libc_omp_get_thread_num(void) __asm__("omp_get_thread_num");
 extern int uir_libc_omp_in_parallel(void) __asm__("omp_in_parallel");
@@ -27,7 +28,7 @@ extern int uir_libc_omp_in_parallel(void) __asm__("omp_in_parallel");
 enum {
     uir_v1_sys_read = 0, uir_v1_sys_close = 3, uir_v1_sys_yield = 24, uir_v1_sys_getrlimit = 97,
     uir_v1_sys_futex = 202, uir_v1_sys_setaffinity = 203, uir_v1_sys_getaffinity = 204, uir_v1_sys_openat = 257,
-    uir_v1_sys_getcpu = 309
+    uir_v1_sys_getcpu = 309, uir_v1_sys_getppid = 110
 };
 
 /* Returns a negative error number on failure, and leaves errno alone. */
@@ -57,7 +58,7 @@ static int uir_v1_widest_isa(void) {
 enum {
     uir_v1_sys_openat = 56, uir_v1_sys_close = 57, uir_v1_sys_read = 63, uir_v1_sys_futex = 98,
     uir_v1_sys_setaffinity = 122, uir_v1_sys_getaffinity = 123, uir_v1_sys_yield = 124, uir_v1_sys_getrlimit = 163,
-    uir_v1_sys_getcpu = 168
+    uir_v1_sys_getcpu = 168, uir_v1_sys_getppid = 173
 };
 
 static __inline__ long uir_v1_syscall(long number_, long a_, long b_, long c_, long d_) {
@@ -125,7 +126,7 @@ struct uir_v1_worker {
 
 struct uir_v1_pool {
     struct uir_v1_settings settings_;
-    int crowded_, closing_, forked_;
+    int crowded_, closing_, forked_, chosen_ /* by UIR_NUM_THREADS */;
     int held_ __attribute__((__aligned__(128)));
     unsigned jobs_;
     unsigned long joined_at_, series_end_, series_work_;
@@ -240,21 +241,42 @@ __attribute__((__cold__)) static int uir_v1_quota(int cpus_, const char *members
     return cpus_;
 }
 
-__attribute__((__cold__)) static int uir_v1_allowed_cpus(void) {
-    int cpus_ = 0;
-#ifdef _OPENMP
-    /* OMP_PROC_BIND has already narrowed this thread's own mask. */
-    int error_ = *uir_libc_errno_location();
-    cpus_ = uir_libc_omp_get_num_procs();
-    *uir_libc_errno_location() = error_;
-#else
+/* The size of a thread's affinity mask, or 0. Thread 0 is the caller. */
+__attribute__((__cold__)) static int uir_v1_mask_size(long thread_) {
     unsigned long mask_[128] = {0};
-    long bytes_ = uir_v1_syscall(uir_v1_sys_getaffinity, 0, sizeof mask_, (long)mask_, 0);
+    int cpus_ = 0;
+    long bytes_ = uir_v1_syscall(uir_v1_sys_getaffinity, thread_, sizeof mask_, (long)mask_, 0);
     for (long word_ = 0; word_ < bytes_ / 8; word_++)
         for (; mask_[word_]; mask_[word_] &= mask_[word_] - 1)
             cpus_++;
+    return cpus_;
+}
+
+__attribute__((__cold__)) static int uir_v1_allowed_cpus(void) {
+#ifdef _OPENMP
+    /* OMP_PROC_BIND has already narrowed this thread's own mask. */
+    int error_ = *uir_libc_errno_location(), cpus_ = uir_libc_omp_get_num_procs();
+    *uir_libc_errno_location() = error_;
+#else
+    int cpus_ = uir_v1_mask_size(0);
 #endif
     return cpus_ < 1 ? 1 : cpus_ > uir_v1_max_threads ? uir_v1_max_threads : cpus_;
+}
+
+/* How many MPI ranks run on this node, as Open MPI or the Hydra launcher of MPICH and Intel MPI tells it. */
+__attribute__((__cold__)) static int uir_v1_local_ranks(void) {
+    const char *text_ = uir_v1_variable("OMPI_COMM_WORLD_LOCAL_SIZE=");
+    if (!*text_)
+        text_ = uir_v1_variable("MPI_LOCALNRANKS=");
+    unsigned long ranks_ = uir_v1_number(&text_);
+    return *text_ || ranks_ < 1 || ranks_ >> 20 ? 1 : (int)ranks_;
+}
+
+/* One rank's part of its own_ CPUs. A launcher that has all_ of them deals its ranks in turn to masks of equal size,
+   which may be cores, sockets or the whole node. */
+__attribute__((__cold__)) static int uir_v1_rank_cpus(int own_, int all_, int ranks_) {
+    int masks_ = all_ > own_ ? all_ / own_ : 1, sharers_ = (ranks_ + masks_ - 1) / masks_;
+    return own_ > sharers_ ? own_ / sharers_ : 1;
 }
 
 /* Racing threads all work the settings out, and the first to store wins. A lock could be left held by a fork. */
@@ -269,10 +291,16 @@ __attribute__((__cold__, __noinline__)) static void uir_v1_read_settings(void) {
     const char *cap_ = uir_v1_variable("UIR_ISA=");
     int isa_ = uir_v1_equal(cap_, "baseline") ? 0 : uir_v1_widest_isa(), cpus_ = uir_v1_allowed_cpus();
     int threads_ = uir_v1_thread_count(uir_v1_variable("UIR_NUM_THREADS="));
+    int ranks_ = uir_v1_local_ranks();
+    if (ranks_ > 1)
+        cpus_ = uir_v1_rank_cpus(cpus_, uir_v1_mask_size(uir_v1_syscall(uir_v1_sys_getppid, 0, 0, 0, 0)), ranks_);
+    uir_v1_settle(&uir_v1_pool.chosen_, threads_ != 0);
     if (!threads_)
         threads_ = uir_v1_thread_count(uir_v1_variable("OMP_NUM_THREADS="));
+    if (!threads_) /* the ranks share one quota */
+        threads_ = uir_v1_quota(cpus_ * ranks_, "/proc/self/cgroup", "/sys/fs/cgroup") / ranks_;
     if (!threads_)
-        threads_ = uir_v1_quota(cpus_, "/proc/self/cgroup", "/sys/fs/cgroup");
+        threads_ = 1;
     uir_v1_settle(&settings_->threads, threads_);
     uir_v1_settle(&settings_->isa, isa_ > 1 && uir_v1_equal(cap_, "avx2") ? 1 : isa_);
     uir_v1_settle(&settings_->force, uir_v1_equal(uir_v1_variable("UIR_FORCE="), "1"));
@@ -585,6 +613,11 @@ static void uir_v1_run_job(unsigned parts_) {
 void uir_parallel_for(int, void (*)(int, void *), void *);
 __attribute__((__weak__)) void uir_parallel_for(int count_, void (*body_)(int, void *), void *context_) {
     int threads_ = uir_v1_get_settings()->threads, parts_ = count_ < threads_ ? count_ : threads_;
+#ifdef _OPENMP
+    /* The program may have called omp_set_num_threads. */
+    if (!uir_v1_pool.chosen_ && parts_ > uir_libc_omp_get_max_threads())
+        parts_ = uir_libc_omp_get_max_threads();
+#endif
     if (parts_ < 2 || !uir_v1_hold_pool()) {
         for (int index_ = 0; index_ < count_; index_++)
             body_(index_, context_);

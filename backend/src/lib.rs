@@ -16,7 +16,7 @@ mod stmt;
 mod text;
 mod value;
 
-pub use splice::splice;
+pub use splice::{splice, splice_preprocessed};
 pub use standalone::standalone;
 
 /// A region of the user's file, ready to print.

@@ -141,7 +141,7 @@ impl Prelude {
         text.extend(["\n", &self.definitions[0], &only_for(Isa::Avx2, &self.definitions[1])]);
         text.extend(["/* ---- Loops ---- */\n\n", &self.functions]);
         text.extend(PLAIN_NAMES.map(|name| format!("#pragma pop_macro(\"{name}\")\n")));
-        [text.as_bytes(), tail, b"#pragma GCC diagnostic pop\n"].concat()
+        [text.as_bytes(), tail, include_bytes!("../runtime/epilogue.c")].concat()
     }
 }
 

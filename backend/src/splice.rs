@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use uir::Param;
-use uir::site::{Macro, MacroState, Position};
+use uir::site::{Macro, MacroState, Position, Site};
 
 use crate::Lowered;
 use crate::prelude::Prelude;
@@ -12,12 +12,35 @@ use crate::text::{comment, definition, string_literal, words};
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
+/// What the text around the sites is.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Source,
+    /// The preprocessor's output, in which no macro is expanded and no `#line` is read.
+    Preprocessed,
+}
+
 /// The user's file with each region's fast code added. Regions do not nest.
 pub fn splice(source: &[u8], file_name: &[u8], regions: &[Lowered]) -> Vec<u8> {
     let file = string_literal(file_name);
+    let (prelude, text) = generate(source, regions, Form::Source, |_| file.clone());
+    let (mark, text) = text.split_at(if source.starts_with(BOM) { BOM.len() } else { 0 });
+    [mark, &prelude, format!("#line 1 {file}\n").as_bytes(), text].concat()
+}
+
+/// The prelude, which has yet to be preprocessed, and the preprocessed `source` with the calls of it.
+pub fn splice_preprocessed(source: &[u8], regions: &[Lowered]) -> (Vec<u8>, Vec<u8>) {
+    generate(source, regions, Form::Preprocessed, |region| String::from_utf8_lossy(&region.site.start.file).into())
+}
+
+/// `file` gives the string literal by which `UIR_TRACE` names a region's file.
+fn generate(source: &[u8], regions: &[Lowered], form: Form, file: impl Fn(&Lowered) -> String) -> (Vec<u8>, Vec<u8>) {
+    if regions.is_empty() {
+        return (Vec::new(), source.into());
+    }
     let mut prelude = Prelude::default();
     prelude.may_be_host = mentions(source, "uir_parallel_for");
-    let (mut builds, mut reports, mut sites) = (Vec::new(), String::new(), Vec::new());
+    let (mut builds, mut reports, mut insertions) = (Vec::new(), String::new(), Vec::new());
     for region in regions.iter().sorted_by_key(|region| region.site.start.offset) {
         let stem = stem(&mut prelude, source, region);
         prelude.functions += &format!("{}\n", comment(&format!("Line {}: {}", region.line, region.summary)));
@@ -25,34 +48,27 @@ pub fn splice(source: &[u8], file_name: &[u8], regions: &[Lowered]) -> Vec<u8> {
         printer.region();
         assert_eq!(printer.error, None, "lowering keeps each mask within one instruction set");
         builds.extend(build_test(&stem, &region.site.macros));
-        reports += &format!("uir_v1_report({file}, {}, &{stem}_tally);\n", region.line);
-        sites.push((stem, region));
-    }
+        reports += &format!("uir_v1_report({}, {}, &{stem}_tally);\n", file(region), region.line);
 
-    let mut done = if source.starts_with(BOM) { BOM.len() } else { 0 };
-    let mut output = source[..done].to_vec();
-    if !regions.is_empty() {
-        prelude.functions +=
-            &definition("static __attribute__((__destructor__(101))) void uir_v1_report_regions(void)", &reports);
-        output.extend(prelude.render(&builds));
+        let Site { start, end, group_ends, .. } = &region.site;
+        insertions.push((start.offset, [opening(&stem, region, form), resume(source, start, form)].concat()));
+        insertions.push((end.offset, [b" }}".into(), resume(source, end, form)].concat()));
+        insertions.extend(group_ends.iter().map(|end| (end.offset, numbering(end.line + 1, &end.file, form))));
     }
-    output.extend(format!("#line 1 {file}\n").bytes());
-    for (stem, region) in sites {
-        let (start, end) = (&region.site.start, &region.site.end);
-        output.extend(&source[done..start.offset]);
-        output.extend(opening(&stem, region));
-        output.extend(resume(source, start));
-        output.extend(&source[start.offset..end.offset]);
-        output.extend(b" }}");
-        output.extend(resume(source, end));
-        done = end.offset;
+    prelude.functions +=
+        &definition("static __attribute__((__destructor__(101))) void uir_v1_report_regions(void)", &reports);
+
+    let (mut text, mut done) = (Vec::new(), 0);
+    for (offset, inserted) in insertions.into_iter().sorted_by_key(|(offset, _)| *offset) {
+        text.extend(&source[std::mem::replace(&mut done, offset)..offset]);
+        text.extend(inserted);
     }
-    output.extend(&source[done..]);
-    output
+    text.extend(&source[done..]);
+    (prelude.render(&builds), text)
 }
 
 fn mentions(source: &[u8], name: &str) -> bool {
-    source.windows(name.len()).any(|text| text == name.as_bytes())
+    memchr::memmem::find(source, name.as_bytes()).is_some()
 }
 
 /// What the names of a region start with: its function and line, and nothing that the user's file contains.
@@ -89,15 +105,21 @@ fn build_test(stem: &str, macros: &[Macro]) -> Vec<u8> {
         }
     }
     let count = format!("uir_v1_leave(&{stem}_tally, uir_v1_enter(), uir_v1_build);");
-    text.extend(format!(";\n}}\n#else\n#define {stem}_call(...) {count}\n#endif\n").bytes());
+    // A function, because under OpenMP's `default(none)` the site may name no variable of ours.
+    let other = definition(&format!("UIR_V1_INLINE void {stem}_other(void)"), &count);
+    text.extend(format!(";\n}}\n#else\n{other}#define {stem}_call(...) {stem}_other();\n#endif\n").bytes());
     text
 }
 
 /// The text before a region, on one line. It leaves two braces open, and is one statement with what follows.
-fn opening(stem: &str, region: &Lowered) -> Vec<u8> {
+fn opening(stem: &str, region: &Lowered, form: Form) -> Vec<u8> {
     let site = &region.site;
     let params = || region.function.params.iter().zip(&site.arguments).enumerate();
-    let mut text = format!("{{ {} UIR_V1_QUIET ", comment(&format!("uirc-c: {}", region.summary))).into_bytes();
+    let (quiet, loud) = match form {
+        Form::Source => (format!("{} UIR_V1_QUIET ", comment(&format!("uirc-c: {}", region.summary))), "UIR_V1_LOUD "),
+        Form::Preprocessed => (String::new(), ""),
+    };
+    let mut text = format!("{{ {quiet}").into_bytes();
     let mut add = |parts: &[&[u8]]| text.extend(parts.concat());
     let has_macros = !site.macros.is_empty();
     if has_macros {
@@ -108,26 +130,43 @@ fn opening(stem: &str, region: &Lowered) -> Vec<u8> {
         add(&[if matches!(param, Param::Buffer(_)) { b"(void *)(" } else { b"(" }, argument, b"), "]);
     }
     let same = if has_macros { format!("{stem}_same()") } else { "1".into() };
-    add(&[format!("0}}; if ({stem}(&{stem}_frame, {same}").as_bytes()]);
+    let copy = if site.shared.is_empty() { String::new() } else { format!(", {stem}_before = {stem}_frame") };
+    add(&[format!("0}}{copy}; if ({stem}(&{stem}_frame, {same}").as_bytes()]);
     for check in &site.checks {
         add(&[b" && (", check, b")"]);
     }
     add(&[b")) {"]);
     for (position, (_, argument)) in params().filter(|(_, (param, _))| matches!(param, Param::Result(_))) {
-        add(&[b" (", argument, format!(") = {stem}_frame.{};", member(stem, position)).as_bytes()]);
+        let [old, new] = ["before", "frame"].map(|frame| format!("{stem}_{frame}.{}", member(stem, position)));
+        if site.shared.contains(&position) {
+            add(&[format!(" if (__builtin_memcmp(&{old}, &{new}, sizeof {new}))").as_bytes()]);
+        }
+        add(&[b" (", argument, format!(") = {new};").as_bytes()]);
     }
-    add(&[b" } else", if has_macros { b")" } else { b"" }, b" { UIR_V1_LOUD "]);
+    add(&[b" } else", if has_macros { b")" } else { b"" }, b" { ", loud.as_bytes()]);
     text
 }
 
-/// Puts what follows back in its column, on a new line with the old number. That is left out where the place may be
-/// in a conditional group: a build that skips the group would count the new lines and ignore the `#line`.
-fn resume(source: &[u8], position: &Position) -> Vec<u8> {
+/// Puts what follows back in its column, on a new line with the old number. Only a directive needs that. Otherwise it
+/// is left out where the place may be in a conditional group: a build that skips the group would count the new lines
+/// and ignore the `#line`.
+fn resume(source: &[u8], position: &Position, form: Form) -> Vec<u8> {
     let (before, after) = source.split_at(position.offset);
-    if matches!(after.first(), None | Some(b'\n' | b'\r')) || mentions(after, "endif") {
+    let is_needed = match after.first() {
+        None | Some(b'\n' | b'\r') => false,
+        Some(b'#' | b'%') => true,
+        _ => form == Form::Source && !mentions(after, "endif"),
+    };
+    if !is_needed {
         return Vec::new();
     }
     let line = before.rsplit(|&byte| byte == b'\n' || byte == b'\r').next().unwrap_or_default();
     let blanks = line.iter().map(|&byte| if byte == b'\t' { byte } else { b' ' }).collect_vec();
-    [format!("\n#line {} ", position.line).as_bytes(), &position.file, b"\n", &blanks].concat()
+    [numbering(position.line, &position.file, form), b"\n".into(), blanks].concat()
+}
+
+/// A line break, and the directive that numbers the line after it.
+fn numbering(line: u32, file: &[u8], form: Form) -> Vec<u8> {
+    let directive = if form == Form::Source { "#line" } else { "#" };
+    [format!("\n{directive} {line} ").as_bytes(), file].concat()
 }

@@ -151,6 +151,19 @@ fn the_tightest_cgroup_quota_caps_the_threads() {
 }
 
 #[test]
+fn the_ranks_of_a_node_share_its_cpus() {
+    let binary = build("ranks", &[]);
+    let threads = |variables: &[(&str, &str)]| stdout_of(Command::new(&binary).env_clear().envs(variables.to_vec()));
+    for name in ["OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"] {
+        assert_eq!(threads(&[(name, "1024")]), "1");
+        assert_eq!(threads(&[(name, "1024"), ("OMP_NUM_THREADS", "3")]), "3");
+        for alone in ["1", "0", "many", "99999999999"] {
+            assert_eq!(threads(&[(name, alone)]), threads(&[]), "{alone}");
+        }
+    }
+}
+
+#[test]
 fn coexists_with_the_users_names_macros_and_warnings() {
     let macros = ["N", "n", "i", "SIZE", "min", "count", "size", "body", "index", "weak", "cold"];
     let macros = macros.map(|name| format!("-D{name}=1"));

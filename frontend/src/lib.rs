@@ -5,6 +5,7 @@
 
 mod host;
 mod lift;
+mod preprocessed;
 mod semantic;
 mod site;
 mod syntax;
@@ -15,12 +16,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use uir::site::Site;
 use uir::{LoopId, Span};
+
+pub use preprocessed::Preprocessed;
+pub use syntax::without_loop_declarations;
 
 use host::Compiler;
 use semantic::Program;
 use syntax::{LoopSyntax, Outline};
 use text::{Output, RawFile, Text, Tokens};
+
+/// Offsets have 32 bits.
+const MAX_BYTES: usize = 1 << 30;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -45,8 +53,9 @@ pub enum Error {
 
 #[derive(Clone, Debug)]
 pub struct SourceLoop {
+    pub file: PathBuf,
     pub function: String,
-    /// The line of the file itself, whatever `#line` says.
+    /// The line of the file itself, whatever `#line` says. In preprocessed text only the latter is known.
     pub line: u32,
     /// The loop's header.
     pub span: Span,
@@ -56,7 +65,7 @@ pub struct SourceLoop {
 #[derive(Clone, Debug)]
 pub struct Region {
     pub function: uir::Function,
-    pub site: uir::site::Site,
+    pub site: Site,
 }
 
 #[derive(Clone, Debug)]
@@ -89,7 +98,7 @@ pub struct Unit {
 
 pub fn parse(path: &Path, options: &Options) -> Result<Unit, Error> {
     let source = std::fs::read(path).map_err(|error| Error::Unreadable { path: path.into(), error })?;
-    if source.len() > 1 << 30 {
+    if source.len() > MAX_BYTES {
         return Err(Error::TooLarge(path.into()));
     }
     let compiler = Compiler::find(options)?;
@@ -101,17 +110,24 @@ pub fn parse(path: &Path, options: &Options) -> Result<Unit, Error> {
         if !syntax.is_empty() {
             text.align(&compiler, path)?;
         }
-        let program = Program::check(&text, &outline, syntax.iter().map(|each| each.item));
-        let loops = syntax.iter().map(|each| {
-            let span = text.span(each.header).unwrap_or_default();
-            let function = outline.items[each.item].name.to_string();
-            SourceLoop { function, line: text.main.line(span.start), span, parent: each.parent }
-        });
-        Ok(Unit { loops: loops.collect(), text, outline, program, syntax, invocations: OnceLock::new() })
+        Ok(Unit::new(path, text, outline, syntax))
     })
 }
 
 impl Unit {
+    fn new(path: &Path, text: Text, outline: Outline, syntax: Vec<LoopSyntax>) -> Self {
+        let program = Program::check(&text, &outline, syntax.iter().map(|each| each.item));
+        let loops = syntax.iter().map(|each| {
+            let (span, source) = (text.span(each.header).unwrap_or_default(), text.output.sources[each.header.start]);
+            let (file, line) = match text.is_preprocessed() {
+                true => (text::path_of(text.output.name(source)), source.line),
+                false => (path.into(), text.main.line(span.start)),
+            };
+            SourceLoop { file, function: outline.items[each.item].name.to_string(), line, span, parent: each.parent }
+        });
+        Self { loops: loops.collect(), text, outline, program, syntax, invocations: OnceLock::new() }
+    }
+
     /// The user's file, raw. Every span indexes it.
     pub fn source(&self) -> &[u8] {
         &self.text.main.bytes
@@ -135,6 +151,11 @@ impl Unit {
             let span = self.text.span(at).unwrap_or(self.loops[id.0 as usize].span);
             Refusal { reason, span }
         })
+    }
+
+    /// Leaves a site to its original in builds with OpenMP. Returns false if this build is known to be one.
+    pub fn yield_to_openmp(&self, site: &mut Site) -> bool {
+        site::require_off(&self.text, site, site::OPENMP)
     }
 }
 

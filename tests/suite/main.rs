@@ -3,7 +3,9 @@
 mod commands;
 mod dependences;
 mod harness;
+mod launcher;
 mod linking;
+mod openmp;
 mod programs;
 mod reports;
 mod stages;

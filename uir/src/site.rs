@@ -2,7 +2,7 @@
 //! splices by it; to UIR it is offsets and opaque text.
 
 /// A place between two tokens of the user's file, outside any macro invocation, comment or directive.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Position {
     pub offset: usize,
     /// What `__LINE__` is there.
@@ -11,7 +11,7 @@ pub struct Position {
     pub file: Vec<u8>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Site {
     /// Before the loop statement and its leading pragmas.
     pub start: Position,
@@ -24,6 +24,13 @@ pub struct Site {
     pub checks: Vec<Vec<u8>>,
     /// The macros on which the lift depends, as they must stand before the file's first line.
     pub macros: Vec<Macro>,
+    /// If a directive stands at `start`, the ends of the later `#elif`, `#else` and `#endif` lines around it. A build
+    /// that skips the site counts the lines added there, so the numbering must be restored at these.
+    pub group_ends: Vec<Position>,
+    /// The positions of the `Result` parameters that another thread could be using. Only a change is stored to them.
+    pub shared: Vec<usize>,
+    /// Whether OpenMP, if it is on, runs the original on several threads.
+    pub has_threads: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -11,6 +11,7 @@ use itertools::Itertools;
 use uir::site::{Macro, MacroState};
 
 use super::definitions::Definitions;
+use super::pragma;
 use crate::lift::Lifted;
 use crate::semantic::Function;
 use crate::syntax::{LoopSyntax, is_keyword};
@@ -45,13 +46,17 @@ pub fn macros<'a>(
 ) -> Result<Vec<Macro>, Obstacle> {
     let text = &unit.text;
     let mut search = Search { text, definitions, uses: HashSet::new(), conditionals: HashSet::new(), pastes: false };
+    let body = text.span(unit.outline.items[syntax.item].body.unwrap_or_default()).unwrap_or_default();
+    // These pragmas count whether or not they are skipped.
+    let optional = text.main.conditionals.iter().filter(|each| body.range().contains(&(each.bytes.start as usize)));
+    let optional = optional.filter(|each| pragma::holds_only_loop_pragmas(&text.main, &each.bytes));
+    search.conditionals.extend(optional.map(|each| &raw const each.bytes));
     search.text(&text.main, &bytes);
     if search.uses.contains(&("__COUNTER__", Use::Name)) {
         return refuse("it uses `__COUNTER__`", syntax.header);
     }
     declarations(unit, function, syntax.statement).into_iter().for_each(|tokens| search.declaration(tokens));
     lifted.initializers.iter().for_each(|&tokens| search.declaration(tokens));
-    let body = text.span(unit.outline.items[syntax.item].body.unwrap_or_default()).unwrap_or_default();
     search.surroundings(&(body.start..bytes.start), lifted);
     search.surroundings(&(bytes.end..body.end), lifted);
     search.optional_headers();

@@ -3,36 +3,66 @@
 mod definitions;
 mod depends;
 mod locate;
+mod openmp;
+mod pragma;
 
-use uir::site::Site;
+use itertools::Itertools;
+use uir::Param;
+use uir::site::{Macro, MacroState, Site};
 
 use crate::lift::Lifted;
 use crate::semantic::Function;
 use crate::syntax::LoopSyntax;
-use crate::text::{self, Kind};
+use crate::text::{self, Kind, Text};
 use crate::{Obstacle, Unit, refuse};
 use definitions::Definitions;
+use openmp::Review;
+
+pub use pragma::OPENMP;
 
 pub fn describe(unit: &Unit, syntax: &LoopSyntax, function: &Function, lifted: &Lifted) -> Result<Site, Obstacle> {
     let (text, definitions) = (&unit.text, Definitions::new(unit));
-    let (start, statement) = locate::bytes(unit, syntax, &definitions)?;
-    let (before, inside) = (text.stretch(start).time, text.stretch(statement.start).time);
-    for line in lifted.arguments.iter().chain(&lifted.checks).flat_map(|each| text::lines(each.as_bytes())) {
-        for word in line.tokens.iter().filter(|token| token.kind == Kind::Word) {
-            if [before, inside]
-                .iter()
-                .any(|&time| text.macros.stringify(&word.text, time) != format!("\"{}\"", word.text))
-            {
-                return refuse(format!("`{}` is also a macro where the loop starts", word.text), syntax.header);
-            }
+    let pragmas = pragma::of_function(unit, &definitions, syntax.item);
+    let (mut site, statement) = locate::site(text, syntax, &pragmas)?;
+    let start = site.start.offset as u32;
+    let terms = Review { unit, definitions: &definitions, syntax, function, lifted }.terms(&pragmas, start)?;
+    if !text.is_preprocessed() {
+        if let Some(name) = macro_among_names(text, lifted, [start, statement.start]) {
+            return refuse(format!("`{name}` is also a macro where the loop starts"), syntax.header);
+        }
+        site.macros = depends::macros(unit, &definitions, syntax, function, lifted, start..statement.end)?;
+    }
+    for (switch, reason) in terms.forbidden {
+        if !require_off(text, &mut site, switch) {
+            return refuse(reason, syntax.header);
         }
     }
     let bytes = |all: &[String]| all.iter().map(|each| each.clone().into_bytes()).collect();
+    let is_shared = |(param, argument): (&Param, &String)| {
+        matches!(param, Param::Result(_)) && (terms.is_enclosed || lifted.arguments.contains(&format!("&{argument}")))
+    };
     Ok(Site {
-        start: text.position(start, statement.start),
-        end: text.position(statement.end, statement.end - 1),
         arguments: bytes(&lifted.arguments),
         checks: bytes(&lifted.checks),
-        macros: depends::macros(unit, &definitions, syntax, function, lifted, start..statement.end)?,
+        shared: lifted.function.params.iter().zip(&lifted.arguments).positions(is_shared).collect(),
+        has_threads: terms.has_threads,
+        ..site
+    })
+}
+
+/// Keeps the fast code from builds that define a macro. Returns false if this build is one of them.
+pub fn require_off(text: &Text, site: &mut Site, switch: &str) -> bool {
+    if !text.is_preprocessed() && site.macros.iter().all(|each| each.name != switch) {
+        site.macros.push(Macro { name: switch.into(), state: MacroState::Undefined });
+    }
+    !pragma::is_on(text, switch)
+}
+
+/// A name in the site's own text that would be expanded at one of these offsets.
+fn macro_among_names(text: &Text, lifted: &Lifted, offsets: [u32; 2]) -> Option<text::Name> {
+    let lines = lifted.arguments.iter().chain(&lifted.checks).flat_map(|each| text::lines(each.as_bytes()));
+    let mut names = lines.flat_map(|line| line.tokens).filter(|token| token.kind == Kind::Word).map(|word| word.text);
+    names.find(|name| {
+        offsets.iter().any(|&at| text.macros.stringify(name, text.stretch(at).time) != format!("\"{name}\""))
     })
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use uir::LoopId;
 
-use super::Outline;
+use super::outline::{Item, Outline};
 use crate::text::{Output, Tokens};
 
 pub struct LoopSyntax {
@@ -18,10 +18,13 @@ pub struct LoopSyntax {
 pub fn find_loops(output: &Output, outline: &Outline) -> Vec<LoopSyntax> {
     let mut loops: Vec<LoopSyntax> = Vec::new();
     let mut statements = Statements { output, outline, ends: HashMap::new() };
-    for (item, body) in outline.items.iter().enumerate().filter_map(|(index, item)| Some((index, item.body?))) {
+    // A header's unused functions are in every file that includes it, and in none of the objects.
+    let used = output.owns_headers.then(|| used_items(output, outline));
+    let bodies = outline.items.iter().enumerate().filter_map(|(index, item)| Some((index, item.body?)));
+    for (item, body) in bodies.filter(|(item, _)| used.as_ref().is_none_or(|used| used.contains(item))) {
         let mut around: Vec<usize> = Vec::new();
         let mut closing_whiles = HashSet::new();
-        for at in body.range().filter(|&at| output.in_main(at)) {
+        for at in body.range().filter(|&at| output.is_own(at)) {
             let header_end = match output.at(at) {
                 "for" | "while" if !closing_whiles.contains(&at) => outline.after(at + 1),
                 "do" => {
@@ -43,6 +46,18 @@ pub fn find_loops(output: &Output, outline: &Outline) -> Vec<LoopSyntax> {
         }
     }
     loops
+}
+
+/// The items that can reach the object file.
+fn used_items(output: &Output, outline: &Outline) -> HashSet<usize> {
+    let has =
+        |item: &Item, words: &[&str]| item.head.range().any(|at| words.contains(&output.at(at).trim_matches('_')));
+    let is_root = |item: &&Item| {
+        let is_exported = !has(item, &["static", "inline"]) && (item.body.is_some() || has(item, &["="]));
+        is_exported || has(item, &["constructor", "destructor", "used"])
+    };
+    let roots = outline.items.iter().filter(is_root).filter(|item| output.is_own(item.head.start));
+    outline.reachable(output, roots.map(Item::tokens))
 }
 
 /// The index after the statement that starts at a token.

@@ -1,7 +1,7 @@
 //! Splits the unit into top-level declarations and indexes the names that each declares, from tokens alone. Only the
 //! declarations that a loop needs are ever parsed, so an odd one costs no more than its users.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::text::{Kind, Name, Output, Tokens};
 
@@ -101,6 +101,16 @@ impl Outline {
     /// The item that defines a function.
     pub fn definition(&self, name: &str) -> Option<usize> {
         self.names.get(name)?.iter().copied().rfind(|&item| self.items[item].body.is_some())
+    }
+
+    /// The items that declare a name in some tokens, or in another such item.
+    pub fn reachable(&self, output: &Output, from: impl IntoIterator<Item = Tokens>) -> HashSet<usize> {
+        let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(from));
+        while let Some(tokens) = pending.pop() {
+            let items = output.tokens[tokens.range()].iter().filter_map(|token| self.names.get(&token.text)).flatten();
+            pending.extend(items.filter(|&&item| found.insert(item)).map(|&item| self.items[item].tokens()));
+        }
+        found
     }
 
     /// Steps over one token or one bracketed group.

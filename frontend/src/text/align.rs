@@ -45,7 +45,7 @@ impl Text {
         });
         let compiled: Vec<_> = compiled.collect();
         let mut input: VecDeque<Piece> = compiled.iter().copied().map(Piece::from).collect();
-        let own: Vec<usize> = (0..self.output.tokens.len()).filter(|&index| self.output.in_main(index)).collect();
+        let own: Vec<usize> = (0..self.output.tokens.len()).filter(|&index| self.output.is_own(index)).collect();
         let mut placements = vec![None; self.output.tokens.len()];
         let (mut next, mut lost) = (0, false);
         while let Some(start) = input.front().map(|piece| piece.token.start) {

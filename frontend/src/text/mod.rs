@@ -12,7 +12,7 @@ use uir::Span;
 use uir::site::Position;
 
 pub use macros::{DYNAMIC, Macros};
-pub use output::{Output, Source, unescape};
+pub use output::{Output, Source, path_of, unescape};
 pub use raw::{Directive, RawFile};
 pub use token::{Kind, Name, Token, lines};
 
@@ -76,6 +76,21 @@ impl Text {
         Self { main, output, macros, placements: vec![], stretches: vec![], headers: vec![], file_of_inclusion }
     }
 
+    /// Takes the preprocessor's own output as the file to change, so that each token stands for itself.
+    pub fn preprocessed(bytes: Vec<u8>, output: Output, macros: Macros) -> Self {
+        let mut text = Self::new(RawFile::unread(bytes), Output { owns_headers: true, ..output });
+        let place = |(index, &Token { start, end, .. }): (usize, &Token)| {
+            text.output.is_own(index).then_some(Placement { span: Span { start, end }, source: start..end })
+        };
+        text.placements = text.output.tokens.iter().enumerate().map(place).collect();
+        text.stretches.push(Stretch { time: text.output.built_in, ..Stretch::default() });
+        Self { macros, ..text }
+    }
+
+    pub fn is_preprocessed(&self) -> bool {
+        self.output.owns_headers
+    }
+
     /// The user's file, then the user's headers.
     pub fn files(&self) -> impl Iterator<Item = &RawFile> {
         [&self.main].into_iter().chain(&self.headers)
@@ -88,7 +103,7 @@ impl Text {
     /// The bytes of the user's file that produce these tokens, if it is that file which does.
     pub fn span(&self, tokens: Tokens) -> Option<Span> {
         let spans =
-            tokens.range().filter(|&index| self.output.in_main(index)).map(|index| match &self.placements[index] {
+            tokens.range().filter(|&index| self.output.is_own(index)).map(|index| match &self.placements[index] {
                 Some(placement) => placement.span,
                 None => {
                     let start =

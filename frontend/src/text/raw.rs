@@ -43,10 +43,14 @@ impl Directive {
 }
 
 impl RawFile {
+    /// A file of which only the lines are known.
+    pub fn unread(bytes: Vec<u8>) -> Self {
+        Self { lines: LineStarts::new(&bytes), bytes, tokens: vec![], directives: vec![], conditionals: vec![] }
+    }
+
     pub fn new(bytes: Vec<u8>) -> Self {
         let (spliced, offsets) = remove_splices(&bytes);
-        let lines = LineStarts::new(&bytes);
-        let mut file = Self { bytes, tokens: vec![], directives: vec![], conditionals: vec![], lines };
+        let mut file = Self::unread(bytes);
         let mut open: Vec<Conditional> = Vec::new();
         for mut line in token::lines(&spliced) {
             for token in &mut line.tokens {
