@@ -138,7 +138,7 @@ impl<'c> Model<'c> {
         uir::substitute(&mut each.body, each.var, &value.cast_exact(counter.ty.scalar));
         uir::each_stmt_mut(&mut each.body, &mut |stmt| stmt.exprs_mut().into_iter().for_each(Expr::simplify));
         let loops = [&position.loops[..], &[self.loops.len()]].concat();
-        self.loops.push(Loop { var, counter: each.var, start, end, source: each.source, span });
+        self.loops.push(Loop { var, counter: each.var, start, end, lag: 0, source: each.source, span });
         self.block(each.body, &Position { loops, scope: inside.within(&range), ..position.clone() })
     }
 
@@ -154,7 +154,7 @@ impl<'c> Model<'c> {
             body = vec![Stmt::new(StmtKind::If(predicate.clone(), body, vec![]), span)];
         }
         let (loops, domain) = (position.loops.clone(), position.scope.domain.clone());
-        self.statements.push(Statement { loops, domain, body, references: vec![] });
+        self.statements.push(Statement { loops, tiles: vec![], domain, body, references: vec![] });
         Ok(())
     }
 

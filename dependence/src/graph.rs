@@ -3,7 +3,7 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
-use isl::{Map, Set};
+use isl::{Affine, Map, Set};
 use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::graph::DiGraph;
 
@@ -49,6 +49,13 @@ pub struct Dependence<'c> {
     pub level: Option<usize>,
     /// From instances of the source to the instances of the sink that must follow them.
     pub pairs: Map<'c>,
+    /// Whether both ends are updates with one operator, which may run in either order but not at once.
+    pub commutes: bool,
+}
+
+/// The least and greatest amount by which, over some pairs, a function of the sink exceeds one of the source.
+pub fn distance<'c>(pairs: &Map<'c>, source: &Affine<'c>, sink: &Affine<'c>) -> isl::Result<[Option<i64>; 2]> {
+    pairs.apply_domain(&source.to_map()).then(&sink.to_map()).deltas().constant_bounds(0)
 }
 
 pub struct Graph<'c> {
@@ -111,11 +118,24 @@ impl<'c> Graph<'c> {
     }
 
     fn connect(&mut self, model: &Model<'c>, sources: &[Numbered<'_, 'c>], sinks: &[Numbered<'_, 'c>]) -> Result<()> {
-        for (&(source, first), &(sink, second)) in itertools::iproduct!(sources, sinks) {
+        let update = |&((id, _), reference): &Numbered<'_, 'c>| model.update(&model.statements[id], reference);
+        let [before, after] = [sources, sinks].map(|side| side.iter().map(update).collect::<Vec<_>>());
+        for ((&(source, first), a), (&(sink, second), b)) in
+            itertools::iproduct!(sources.iter().zip(before), sinks.iter().zip(&after))
+        {
+            let commutes = first.place == second.place && a.is_some() && a == *b;
             let Some(kind) = Kind::between(first.mode, second.mode) else { continue };
             let mut add = |level, pairs: Map<'c>| -> Result<()> {
                 if !pairs.is_empty()? {
-                    self.dependences.push(Dependence { kind, place: first.place, source, sink, level, pairs });
+                    self.dependences.push(Dependence {
+                        kind,
+                        place: first.place,
+                        source,
+                        sink,
+                        level,
+                        pairs,
+                        commutes,
+                    });
                 }
                 Ok(())
             };

@@ -13,12 +13,15 @@ mod guard;
 mod model;
 mod references;
 pub mod scalars;
+mod space;
 mod storage;
+mod updates;
 mod vectors;
 
 pub use expression::speculated;
-pub use graph::{Dependence, Graph, Kind, components};
+pub use graph::{Dependence, Graph, Kind, components, distance};
 pub use model::{Loop, Mode, Model, Place, Private, Reference, Statement};
+pub use space::Tile;
 pub use storage::Side;
 pub use vectors::{Carried, Direction};
 

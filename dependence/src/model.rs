@@ -34,6 +34,8 @@ pub struct Loop {
     /// The dimension runs from `start` up to `end`, which it does not reach.
     pub start: Expr,
     pub end: Expr,
+    /// The multiple of the enclosing loop's dimension that has been added to this one, but not to its bounds.
+    pub lag: i64,
     pub source: Option<LoopId>,
     pub span: Span,
 }
@@ -43,6 +45,8 @@ pub struct Loop {
 pub struct Statement<'c> {
     /// The loops around it, outermost first. They are the dimensions of its domain.
     pub loops: Vec<usize>,
+    /// What the last of those are, if they number tiles.
+    pub tiles: Vec<crate::Tile>,
     pub domain: Set<'c>,
     pub body: Block,
     pub references: Vec<Reference<'c>>,
@@ -98,39 +102,6 @@ impl Model<'_> {
             Place::Buffer(buffer) => &self.function[buffer].name,
             Place::Variable(var) => &self.function[var].name,
         }
-    }
-
-    /// Replaces a statement by copies that run where each of `cuts` is negative, zero and positive. Returns false,
-    /// and changes nothing, if a cut is not affine.
-    pub fn split(&mut self, id: usize, cuts: &[Polynomial]) -> crate::Result<bool> {
-        let scope = self.scope(id);
-        let values = self
-            .facts
-            .attempt(&scope, |convert| cuts.iter().map(|cut| convert.polynomial(cut)).collect::<Option<Vec<_>>>())?;
-        let Some(values) = values else { return Ok(false) };
-        let zero = scope.domain.constant(0);
-        let domains = values.iter().fold(vec![scope.domain.clone()], |domains, value| {
-            let sides = [value.less(&zero), value.equal(&zero), zero.less(value)];
-            itertools::iproduct!(domains, &sides).map(|(domain, side)| domain.intersect(side)).collect()
-        });
-        let mut pieces = Vec::new();
-        for domain in domains {
-            if !domain.is_empty()? {
-                let mut piece = Statement { domain, ..self.statements[id].clone() };
-                piece
-                    .references
-                    .iter_mut()
-                    .for_each(|reference| reference.cells = reference.cells.intersect_domain(&piece.domain));
-                pieces.push(piece);
-            }
-        }
-        let added = pieces.len() - 1;
-        self.statements.splice(id..=id, pieces);
-        for private in &mut self.privates {
-            let renumber = |&old: &usize| old + added * usize::from(old > id)..=old + added * usize::from(old >= id);
-            private.statements = private.statements.iter().flat_map(renumber).collect();
-        }
-        Ok(true)
     }
 
     /// The number of the element that a buffer's subscripts select.

@@ -212,6 +212,7 @@ impl<'c> Model<'c> {
                 counter: var,
                 end: Expr::binary(BinaryOp::Add, start.clone(), extent),
                 start,
+                lag: 0,
                 source: None,
                 span,
             });
@@ -227,7 +228,7 @@ impl<'c> Model<'c> {
         let references = vec![reference(&source, Mode::Read, 0), reference(&target, Mode::Write, depth)];
         let body = vec![Stmt::new(StmtKind::Store(target, Expr::new(ExprKind::Load(source), element)), span)];
         let place = inside[inside.len() - 1] + 1;
-        self.statements.insert(place, Statement { loops, domain, body, references });
+        self.statements.insert(place, Statement { loops, tiles: vec![], domain, body, references });
         self.privates
             .iter_mut()
             .flat_map(|private| &mut private.statements)

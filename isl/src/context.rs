@@ -33,6 +33,7 @@ unsafe extern "C" {
     fn isl_ctx_abort(context: Raw);
     fn isl_ctx_aborted(context: Raw) -> c_int;
     fn isl_ctx_set_max_operations(context: Raw, operations: c_ulong);
+    fn isl_ctx_reset_operations(context: Raw);
     fn isl_options_set_on_error(context: Raw, behaviour: c_int) -> c_int;
     fn isl_options_set_ast_build_group_coscheduled(context: Raw, group: c_int) -> c_int;
     fn isl_val_zero(context: Raw) -> Raw;
@@ -66,6 +67,12 @@ impl Context {
             }
         });
         Self { raw, watchdog: Some((done, watchdog)) }
+    }
+
+    /// Grants the quota anew.
+    pub fn renew(&self) {
+        // SAFETY: the context is live.
+        unsafe { isl_ctx_reset_operations(self.raw) }
     }
 
     /// Why an operation gave no object. Later operations on the null object overwrite isl's own record of that.

@@ -45,6 +45,9 @@ unsafe extern "C" {
     fn isl_pw_aff_var_on_domain(local_space: Raw, kind: c_int, position: c_uint) -> Raw;
     fn isl_pw_aff_param_on_domain_id(domain: Raw, name: Raw) -> Raw;
     fn isl_pw_aff_n_piece(affine: Raw) -> c_int;
+    fn isl_map_is_single_valued(map: Raw) -> c_int;
+    fn isl_map_dim(map: Raw, kind: c_int) -> c_int;
+    fn isl_map_dim_max(map: Raw, position: c_int) -> Raw;
 }
 
 // SAFETY, for the unsafe blocks of this file: each passes a new reference where the function takes one and a borrowed
@@ -184,6 +187,14 @@ impl<'c> Map<'c> {
 
     pub fn is_empty(&self) -> Result<bool> {
         self.context.truth(unsafe { isl_map_is_empty(self.raw) })
+    }
+
+    /// Each output as a function of the inputs, unless an input has several.
+    pub fn functions(&self) -> Result<Option<Vec<Affine<'c>>>> {
+        let output =
+            |position| Affine { raw: unsafe { isl_map_dim_max(self.share(), position) }, context: self.context };
+        let single = self.context.truth(unsafe { isl_map_is_single_valued(self.raw) })?;
+        Ok(single.then(|| (0..unsafe { isl_map_dim(self.raw, OUT) }).map(output).collect()))
     }
 
     /// Appends an unconstrained output.

@@ -28,11 +28,14 @@ fn check_with_expectations(source: &str, flags: &[&str]) {
     let mut parallel = Vec::new();
     for (line, code) in (1_u32..).zip(text(&std::fs::read(source).unwrap()).lines()) {
         let Some((_, expected)) = code.split_once("// expect:") else { continue };
-        let expected: BTreeSet<_> = expected.split(',').map(str::trim).collect();
+        let mut parts = expected.split('"');
+        let expected: BTreeSet<_> = parts.next().unwrap().split(',').map(str::trim).collect();
         let id =
             loops.iter().position(|each| each["line"] == line).unwrap_or_else(|| panic!("{source}:{line} has no loop"));
         let decision = loops[id]["decision"].as_array().unwrap().iter().map(|rung| rung.as_str().unwrap());
         assert_eq!(decision.collect::<BTreeSet<_>>(), expected, "{source}:{line}: {}", loops[id]["reason"]);
+        let reason = loops[id]["reason"].as_str().unwrap();
+        parts.step_by(2).for_each(|phrase| assert!(reason.contains(phrase), "{source}:{line}: {reason}"));
         parallel.extend((!expected.contains("sequential")).then_some(id));
     }
     if parallel.is_empty() {

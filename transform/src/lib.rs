@@ -19,7 +19,7 @@ use uir::{Assumption, Function, LoopId, Span, Stmt, StmtKind};
 use variants::Variant;
 use verdict::{Decline, Verdicts};
 
-/// isl's operations per region.
+/// isl's operations for each form of a region.
 const QUOTA: u32 = 30_000_000;
 
 pub struct Outcome {
@@ -43,6 +43,7 @@ pub enum Rung {
     Thread,
     VectorInner,
     VectorOuter,
+    CrossLane,
     Ilp,
 }
 
@@ -52,6 +53,7 @@ impl Rung {
             Self::Thread => "thread",
             Self::VectorInner => "vector-inner",
             Self::VectorOuter => "vector-outer",
+            Self::CrossLane => "cross-lane",
             Self::Ilp => "ilp",
         }
     }
@@ -84,13 +86,28 @@ fn attempt(context: &isl::Context, plain: &Function, verdicts: &mut Verdicts) ->
     let model = Model::new(context, &prepared)?;
     let graph = Graph::new(&model)?;
     verdicts.record_dependences(&model, &graph)?;
-    let Variant { prepared, mut model, graph, choice } = Variant::best(prepared, model, graph)?;
+    let mut failure = Decline::NoGain;
+    for variant in Variant::ranked(prepared, model, graph)? {
+        context.renew();
+        match realize(plain, variant, verdicts) {
+            Ok(function) => return Ok(function),
+            Err(decline) => {
+                log::debug!("the best form fails: {decline}");
+                failure = decline
+            }
+        }
+    }
+    Err(failure)
+}
+
+/// Checks a form's schedule, and generates its guard and its loops.
+fn realize(plain: &Function, variant: Variant, verdicts: &mut Verdicts) -> Result<Function, Decline> {
+    let Variant { prepared, mut model, graph, choice } = variant;
     let legal = schedule::legality::check(&model, &graph, &choice.tree)?;
     let mut assumptions = vec![Assumption::Pays(work::pays(&prepared, &model, &choice))];
     assumptions.extend(model.guard()?);
     let mut fast = prepared.prologue();
     fast.extend(nest::generate(&mut model, legal)?);
-    verdicts.record_schedule(&model, &choice.tree);
 
     for assumption in &mut assumptions {
         if let Assumption::Disjoint { footprints, unless_same } = assumption {
@@ -101,6 +118,8 @@ fn attempt(context: &isl::Context, plain: &Function, verdicts: &mut Verdicts) ->
                 in_place.is_some_and(|graph| schedule::legality::check(&model, &graph, &choice.tree).is_ok());
         }
     }
+
+    verdicts.record_schedule(&model, &choice.tree);
 
     // The guard runs before the prologue, so it reads the parameters themselves.
     for (&(copy, param), assumption) in itertools::iproduct!(&prepared.incoming, 0..assumptions.len()) {

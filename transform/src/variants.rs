@@ -8,9 +8,13 @@ use dependence::{Graph, Mode, Model, Place};
 
 use crate::schedule::{self, Choice};
 use crate::verdict::Decline;
+use itertools::Itertools;
 
 /// A form with more scratch must promise this share of the time or less.
 const MARGIN: f64 = 0.75;
+
+/// Tiles may lie inside this many loops, less one.
+const TILED_DEPTHS: usize = 2;
 
 pub struct Variant<'c> {
     pub prepared: Prepared,
@@ -20,33 +24,68 @@ pub struct Variant<'c> {
 }
 
 impl<'c> Variant<'c> {
-    /// The best form of a region, given its plain model and dependences.
-    pub fn best(prepared: Prepared, model: Model<'c>, graph: Graph<'c>) -> Result<Self, Decline> {
-        let plain = Self::new(prepared, model, graph)?;
-        let original = plain.choice.original;
+    /// The forms of a region that are worth having, best first, given its plain model and dependences.
+    pub fn ranked(prepared: Prepared, model: Model<'c>, graph: Graph<'c>) -> Result<Vec<Self>, Decline> {
+        let plain = Self::new(prepared, model, graph, None)?;
         // A form that cannot be analysed within the limits is only one choice less.
-        let others = [plain.expanded(), plain.handed_over()].into_iter().filter_map(|other| other.ok().flatten());
-        let cheapest = others.min_by(|a, b| a.choice.cycles.total_cmp(&b.choice.cycles));
-        let mut best = cheapest.filter(|other| other.choice.cycles < MARGIN * plain.choice.cycles).unwrap_or(plain);
-        best.choice.original = original;
-        best.choice.judge()?;
-        Ok(best)
+        let mut others: Vec<_> =
+            [plain.expanded(), plain.handed_over()].into_iter().filter_map(|other| other.ok().flatten()).collect();
+        others.extend((0..TILED_DEPTHS).flat_map(|depth| plain.tiled(depth).unwrap_or_default()));
+        for Self { choice, .. } in [&plain].into_iter().chain(&others) {
+            log::debug!("{:.3} cycles against {:.3}: {}", choice.cycles, choice.original, choice.tree);
+        }
+        others.retain(|other| other.choice.cycles < MARGIN * plain.choice.cycles && other.choice.judge().is_ok());
+        others.sort_by(|a, b| a.choice.cycles.total_cmp(&b.choice.cycles));
+        match plain.choice.judge() {
+            Ok(()) => others.push(plain),
+            Err(decline) if others.is_empty() => return Err(decline),
+            Err(_) => {}
+        }
+        Ok(others)
     }
 
-    fn new(prepared: Prepared, mut model: Model<'c>, mut graph: Graph<'c>) -> Result<Self, Decline> {
+    fn new(
+        prepared: Prepared,
+        mut model: Model<'c>,
+        mut graph: Graph<'c>,
+        original: Option<f64>,
+    ) -> Result<Self, Decline> {
         if model.privatize_arrays(&graph)? {
             graph = Graph::new(&model)?;
         }
         if schedule::split::run(&mut model, &graph)? {
             graph = Graph::new(&model)?;
         }
-        let choice = Choice::search(&model, &graph)?;
+        let choice = Choice::search(&model, &graph, original)?;
         Ok(Self { prepared, model, graph, choice })
     }
 
-    fn rescheduled(prepared: Prepared, model: Model<'c>) -> Result<Option<Self>, Decline> {
+    fn rescheduled(&self, prepared: Prepared, model: Model<'c>) -> Result<Option<Self>, Decline> {
+        model.context.renew();
         let graph = Graph::new(&model)?;
-        Self::new(prepared, model, graph).map(Some)
+        Self::new(prepared, model, graph, Some(self.choice.original)).map(Some)
+    }
+
+    /// The tilings below `depth` loops. Variables that tie loops of the tiled nest together are expanded first.
+    fn tiled(&self, depth: usize) -> Result<Vec<Self>, Decline> {
+        self.model.context.renew();
+        let (mut model, mut any) = (self.model.clone(), false);
+        for private in self.model.privates.iter().filter(|private| private.depth <= depth + 2) {
+            if !private.statements.iter().map(|id| &self.model.statements[*id].loops).all_equal() {
+                any |= model.expand(private.place, depth)?;
+            }
+        }
+        let graph = any.then(|| Graph::new(&model)).transpose()?;
+        let search = |model: Model<'c>| {
+            model.context.renew();
+            let graph = Graph::new(&model).ok()?;
+            let choice = Choice::search(&model, &graph, Some(self.choice.original)).ok()?;
+            choice.is_parallel.then(|| Self { prepared: self.prepared.clone(), model, graph, choice })
+        };
+        Ok(schedule::tiling::propose(&model, graph.as_ref().unwrap_or(&self.graph), depth)?
+            .into_iter()
+            .filter_map(search)
+            .collect())
     }
 
     /// Each accumulator of an inner loop becomes a row, so that the loop may move outwards.
@@ -62,7 +101,7 @@ impl<'c> Variant<'c> {
                 any |= model.expand(private.place, private.depth - 1)?;
             }
         }
-        if any { Self::rescheduled(self.prepared.clone(), model) } else { Ok(None) }
+        if any { self.rescheduled(self.prepared.clone(), model) } else { Ok(None) }
     }
 
     /// Recurrences that kept their statements sequential are split from the work that feeds them.
@@ -83,6 +122,6 @@ impl<'c> Variant<'c> {
                 model.expand(reference.place, block + 1)?;
             }
         }
-        Self::rescheduled(prepared, model)
+        self.rescheduled(prepared, model)
     }
 }

@@ -94,10 +94,17 @@ impl<'a> Verdicts<'a> {
             let statement = &model.statements[id];
             for (position, header) in path.iter().enumerate() {
                 let dimension = header.row[&id];
-                let source = model.loops[statement.loops[dimension]].source;
+                let tile = dimension.checked_sub(statement.own_depth()).map(|number| statement.tiles[number]);
+                let source = tile
+                    .map_or(Some(dimension), |tile| tile.covers)
+                    .and_then(|own| model.loops[statement.loops[own]].source);
                 let Some(verdict) = source.and_then(|source| self.loops.get_mut(&source)) else { continue };
-                let moved = path[..position].iter().any(|above| above.row[&id] > dimension);
-                verdict.record(header, moved, model, &path[position + 1..]);
+                let moved = path[..position]
+                    .iter()
+                    .any(|above| (dimension + 1..statement.own_depth()).contains(&above.row[&id]));
+                verdict.actions.extend(tile.map(|_| "run in tiles".into()));
+                let skewed = statement.loops.get(dimension + 1).is_some_and(|inner| model.loops[*inner].lag != 0);
+                verdict.record(header, [moved, skewed], model, &path[position + 1..]);
             }
         });
     }
@@ -120,9 +127,12 @@ impl<'a> Verdicts<'a> {
 }
 
 impl Verdict {
-    fn record(&mut self, header: &Header, moved: bool, model: &Model, below: &[&Header]) {
+    fn record(&mut self, header: &Header, [moved, skewed]: [bool; 2], model: &Model, below: &[&Header]) {
         let (rung, action) = match header.role {
             Role::Thread => (Some(Rung::Thread), "are shared among threads".into()),
+            Role::Vector { .. } if skewed => {
+                (Some(Rung::CrossLane), "run in SIMD lanes, each a little behind the one before".into())
+            }
             Role::Vector { .. } if self.outer => (Some(Rung::VectorOuter), "run side by side in SIMD lanes".into()),
             Role::Vector { .. } => (Some(Rung::VectorInner), "run in SIMD lanes".into()),
             Role::Unroll(rows) if below.iter().any(|header| matches!(header.role, Role::Vector { .. })) => {
@@ -140,7 +150,10 @@ impl Verdict {
     }
 
     fn reason(&self, decline: Option<&Decline>, source: &[u8]) -> String {
-        let actions = self.actions.iter().filter(|action| !action.is_empty()).unique().join(", and ");
+        let actions = match &self.actions.iter().filter(|action| !action.is_empty()).unique().collect::<Vec<_>>()[..] {
+            [first @ .., last] if !first.is_empty() => format!("{}, and {last}", first.iter().join(", ")),
+            others => others.iter().join(""),
+        };
         let obstacle = match (self.form, self.dependences.first()) {
             (Form::Uncounted, _) => "its trip count is not known when it starts".into(),
             (Form::EarlyExit, _) => "it can be left before its last iteration".into(),

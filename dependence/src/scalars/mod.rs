@@ -4,7 +4,7 @@ mod forward;
 mod hand_over;
 mod inductions;
 mod last_values;
-mod reductions;
+pub(crate) mod reductions;
 mod webs;
 
 use std::collections::BTreeSet;

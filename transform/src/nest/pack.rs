@@ -1,7 +1,7 @@
 //! Packing. A strip of lanes first copies an operand that it reads many times into scratch, lanes innermost. Its loads
 //! are then aligned, contiguous and sequential, whatever the operand's layout.
 
-use dependence::{Mode, Model, Place, Result, Side};
+use dependence::{Model, Place, Result, Side};
 use uir::polynomial::Polynomial;
 use uir::{Access, Buffer, Expr, ExprKind, Stmt, StmtKind};
 
@@ -13,13 +13,15 @@ pub fn run<'c>(model: &mut Model<'c>, strips: &Header, depth: usize, mut node: N
     let (mut allocations, mut copies) = (Vec::new(), Vec::new());
     let mut levels = Vec::new();
     collect_levels(&node, &mut levels);
+    let inside = node.allocations();
     let mut statements = node.statements();
-    let written: Vec<_> =
-        statements.iter().flat_map(|p| &p.references).filter(|r| r.mode != Mode::Read).map(|r| r.place).collect();
     for &(id, number) in &strips.packs {
         let Some(placed) = statements.iter_mut().find(|placed| placed.origin == Some(id)) else { continue };
         let reference = placed.references[number].clone();
         let Place::Buffer(buffer) = reference.place else { continue };
+        if inside.contains(&buffer) {
+            continue;
+        }
         let level =
             |position: usize| levels.iter().find(|level| level.var == placed.counters[position]).expect("it is below");
         let moves =
@@ -27,7 +29,7 @@ pub fn run<'c>(model: &mut Model<'c>, strips: &Header, depth: usize, mut node: N
         let (lanes, rows): (Vec<_>, Vec<_>) = (depth..placed.counters.len())
             .filter(moves)
             .partition(|position| matches!(level(*position).role, Role::Vector { .. }));
-        let (&[lane], false, false) = (&lanes[..], rows.is_empty(), written.contains(&reference.place)) else {
+        let (&[lane], false) = (&lanes[..], rows.is_empty()) else {
             continue;
         };
 

@@ -17,6 +17,7 @@ pub struct Edge {
     pub flow: bool,
     pub survives_lockstep: bool,
     pub in_memory: bool,
+    pub commutes: bool,
 }
 
 /// An edge, with the pairs of dimensions that outer loops hold equal.
@@ -35,6 +36,7 @@ pub struct Signs {
 /// The search asks the same questions on many paths, so the answers are kept.
 pub struct Constraints<'a, 'c> {
     model: &'a Model<'c>,
+    graph: &'a Graph<'c>,
     edges: Vec<Edge>,
     /// `None` where no pair is left.
     pairs: BTreeMap<Open, Option<Map<'c>>>,
@@ -42,7 +44,7 @@ pub struct Constraints<'a, 'c> {
 }
 
 impl<'a, 'c> Constraints<'a, 'c> {
-    pub fn new(model: &'a Model<'c>, graph: &Graph<'c>) -> Self {
+    pub fn new(model: &'a Model<'c>, graph: &'a Graph<'c>) -> Self {
         let mut merged = BTreeMap::<Edge, Map>::new();
         for dependence in &graph.dependences {
             let edge = Edge {
@@ -51,6 +53,7 @@ impl<'a, 'c> Constraints<'a, 'c> {
                 flow: dependence.kind == Kind::Flow,
                 survives_lockstep: legality::survives_lockstep(model, dependence),
                 in_memory: matches!(dependence.place, dependence::Place::Buffer(_)),
+                commutes: dependence.commutes,
             };
             merged
                 .entry(edge)
@@ -60,7 +63,7 @@ impl<'a, 'c> Constraints<'a, 'c> {
         let edges = merged.keys().copied().collect();
         let pairs =
             merged.into_iter().map(|(edge, pairs)| (Open { edge, equal: BTreeSet::new() }, Some(pairs))).collect();
-        Self { model, edges, pairs, signs: BTreeMap::new() }
+        Self { model, graph, edges, pairs, signs: BTreeMap::new() }
     }
 
     /// The edges within a group that no band of the path carries in full.
@@ -96,7 +99,12 @@ impl<'a, 'c> Constraints<'a, 'c> {
             return Ok(*signs);
         }
         let occurs = |ordering| self.pairs(open).ordered(a, ordering, b).is_empty().map(|empty| !empty);
-        let signs = Signs { forward: occurs(Ordering::Less)?, backward: occurs(Ordering::Greater)? };
+        let (forward, backward) = (occurs(Ordering::Less)?, occurs(Ordering::Greater)?);
+        let signs = if open.edge.commutes {
+            Signs { forward: forward || backward, backward: false }
+        } else {
+            Signs { forward, backward }
+        };
         self.signs.insert(key, signs);
         Ok(signs)
     }
@@ -117,15 +125,34 @@ impl<'a, 'c> Constraints<'a, 'c> {
     /// The shortest distance at which a loop over `row` carries an edge.
     pub fn nearest(&self, open: &Open, row: &Row) -> Result<i64> {
         let (source, sink) = (open.edge.source, open.edge.sink);
-        let time = |id: usize| self.model.statements[id].domain.dimension(row[&id]).to_map();
+        let [from, to] = [source, sink].map(|id| self.model.statements[id].domain.dimension(row[&id]));
         let carried = self.pairs(open).ordered(row[&source], Ordering::Less, row[&sink]);
-        Ok(carried.apply_domain(&time(source)).then(&time(sink)).deltas().constant_bounds(0)?[0].unwrap_or(1))
+        Ok(dependence::distance(&carried, &from, &to)?[0].unwrap_or(1))
+    }
+
+    /// Whether a statement of a row writes what a load reads later, in one iteration of the path.
+    pub fn is_fed(&self, load: (usize, usize), row: &Row, path: &[Header]) -> Result<bool> {
+        for dependence in self.graph.dependences.iter().filter(|d| {
+            [d.source.0, d.sink.0].iter().all(|id| row.contains_key(id)) && legality::feeds(self.model, d, load)
+        }) {
+            let equal = |pairs: Map<'c>, row: &Row| {
+                pairs.ordered(row[&dependence.source.0], Ordering::Equal, row[&dependence.sink.0])
+            };
+            if !points(path).fold(dependence.pairs.clone(), equal).is_empty()? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The parts into which a group can be distributed, in a legal order.
     pub fn components(&mut self, group: &[usize], path: &[Header]) -> Result<Vec<Vec<usize>>> {
-        let mut edges: BTreeSet<_> =
-            self.open(group, path)?.iter().map(|open| (open.edge.source, open.edge.sink)).collect();
+        let mut edges: BTreeSet<_> = self
+            .open(group, path)?
+            .iter()
+            .filter(|open| !open.edge.commutes)
+            .map(|open| (open.edge.source, open.edge.sink))
+            .collect();
         for private in self.model.privates.iter().filter(|private| legality::is_pending(private, path)) {
             edges.extend(private.statements.windows(2).flat_map(|pair| [(pair[0], pair[1]), (pair[1], pair[0])]));
         }

@@ -159,7 +159,7 @@ pub fn cycles(profiles: &[Profile], path: &[Header], tree: &Tree) -> f64 {
             Some(depth) => {
                 let level = statement.levels[depth];
                 match forks.iter_mut().find(|fork| fork.0 == level.identity()) {
-                    Some(fork) => fork.1 += cycles,
+                    Some(fork) => (fork.1, fork.3) = (fork.1 + cycles, fork.3.max(level.trips)),
                     None => forks.push((
                         level.identity(),
                         cycles,

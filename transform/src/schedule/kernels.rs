@@ -1,7 +1,6 @@
 //! The ways in which a loop, or a few together, can open a subtree: in order, on threads, in lanes or as a register
 //! tile.
 
-use dependence::{Mode, Place};
 use isl::Result;
 
 use super::search::{Candidate, Search};
@@ -22,6 +21,10 @@ impl Search<'_, '_> {
         let outer_roles: &[Role] = if threaded { &[Role::Loop] } else { &[Role::Loop, Role::Thread] };
         let parallel: Vec<_> =
             candidates.iter().filter(|candidate| candidate.carried.is_empty()).map(|c| &c.row).collect();
+        if group.iter().any(|id| self.unused(*id, path).last() >= Some(&self.model.statements[*id].own_depth())) {
+            openings.extend(parallel.iter().filter(|_| !threaded).map(|row| vec![Header::new(row, 1, Role::Thread)]));
+            return Ok(openings);
+        }
         let depth = group
             .iter()
             .map(|id| self.unused(*id, path).len() + usize::from(self.profiles[*id].has_loops))
@@ -50,7 +53,8 @@ impl Search<'_, '_> {
                 openings.extend(self.lockstep(candidate, lanes)?.map(|header| vec![header]));
             }
         }
-        for (&row, &role) in itertools::iproduct!(&parallel, outer_roles).filter(|_| depth > 1) {
+        // Among equals the lanes go to the inner loop, along which results are usually stored.
+        for (&row, &role) in itertools::iproduct!(parallel.iter().rev(), outer_roles).filter(|_| depth > 1) {
             if group.iter().all(|id| !self.profiles[*id].diverges && !self.profiles[*id].allocates) {
                 let rows = (target::SCALARS_IN_FLIGHT / sums).max(2);
                 openings.push(vec![Header::new(row, rows.into(), role), Header::new(row, 1, Role::Unroll(rows))]);
@@ -97,7 +101,7 @@ impl Search<'_, '_> {
     fn lockstep(&self, candidate: &Candidate, lanes: u32) -> Result<Option<Header>> {
         let mut nearest = i64::MAX;
         for open in &candidate.carried {
-            if !open.edge.in_memory {
+            if !open.edge.in_memory || open.edge.commutes {
                 return Ok(None);
             }
             if !(open.edge.survives_lockstep && open.edge.source <= open.edge.sink) {
@@ -112,10 +116,8 @@ impl Search<'_, '_> {
     }
 
     /// Marks, in a band over strips of lanes, the loads that every strip repeats often.
-    pub fn choose_packs(&self, tree: &mut Tree) {
-        let Tree::Band(header, child) = tree else { return };
-        let references = || header.row.keys().flat_map(|id| &self.model.statements[*id].references);
-        let written: Vec<_> = references().filter(|reference| reference.mode != Mode::Read).map(|r| r.place).collect();
+    pub fn choose_packs(&mut self, tree: &mut Tree, path: &[Header]) -> Result<()> {
+        let Tree::Band(header, child) = tree else { return Ok(()) };
         let mut packs = Vec::new();
         child.each_statement(&mut Vec::new(), &mut |id, path| {
             let (profile, dimension) = (&self.profiles[id], header.row[&id]);
@@ -133,18 +135,18 @@ impl Search<'_, '_> {
                 let again = still.first().is_some_and(|first| {
                     inner.iter().skip_while(|d| *d != first).any(|d| *d != dimension && moving.contains(d))
                 });
-                let local = self.model.function[stream.buffer].origin == uir::Origin::Local;
-                if moving.contains(&dimension)
-                    && again
-                    && reuse >= LEAST_REUSE
-                    && !local
-                    && !written.contains(&Place::Buffer(stream.buffer))
-                {
+
+                if moving.contains(&dimension) && again && reuse >= LEAST_REUSE {
                     packs.push((id, number));
                 }
             }
         });
-        header.packs = packs;
+        for load in packs {
+            if !self.constraints.is_fed(load, &header.row, path)? {
+                header.packs.push(load);
+            }
+        }
+        Ok(())
     }
 }
 

@@ -56,7 +56,8 @@ fn keeps<'c>(
     };
     let mut open: Map = dependence.pairs.apply_domain(&times(source)).then(&times(sink));
     for (depth, header) in paths[source][..shared].iter().enumerate() {
-        if !open.ordered(depth, Ordering::Greater, depth).is_empty()? {
+        let reversible = dependence.commutes && header.role == Role::Loop;
+        if !reversible && !open.ordered(depth, Ordering::Greater, depth).is_empty()? {
             return Ok(false);
         }
         let carried = open.ordered(depth, Ordering::Less, depth);
@@ -78,8 +79,26 @@ fn keeps<'c>(
         if open.is_empty()? {
             return Ok(true);
         }
+        if header.packs.iter().any(|load| feeds(model, dependence, *load)) {
+            return Ok(false);
+        }
     }
-    Ok(precedes)
+    Ok(precedes || dependence.commutes)
+}
+
+/// Whether a dependence may bring a value to a load, given by statement and number, or to one with the same text.
+pub fn feeds(model: &Model, dependence: &Dependence, (id, number): (usize, usize)) -> bool {
+    let references = &model.statements[id].references;
+    let is_load = |(statement, other): (usize, usize)| {
+        statement == id
+            && (references[other].place, &references[other].index)
+                == (references[number].place, &references[number].index)
+    };
+    match dependence.kind {
+        Kind::Flow => is_load(dependence.sink),
+        Kind::Anti => dependence.commutes && is_load(dependence.source),
+        Kind::Output => false,
+    }
 }
 
 /// Whether lanes keep a dependence between iterations, given that its statements run in its order: each statement
@@ -108,8 +127,15 @@ pub fn admits(model: &Model, path: &[Header], header: &Header) -> bool {
     let present = |private: &&Private| private.statements.iter().any(|id| row.contains_key(id));
     let pending: Vec<_> = model.privates.iter().filter(present).filter(|private| is_pending(private, path)).collect();
     let together = pending.iter().all(|private| {
+        // The model keeps each copy within one tile.
+        let tile = |id: &usize| {
+            row.get(id)?
+                .checked_sub(model.statements[*id].own_depth())
+                .filter(|number| model.statements[*id].tiles[*number].depth < private.depth)
+        };
         let dimension = row.get(&private.statements[0]).filter(|dimension| **dimension < private.depth);
-        dimension.is_some() && private.statements.iter().all(|id| row.get(id) == dimension)
+        private.statements.iter().all(|id| tile(id).is_some())
+            || (dimension.is_some() && private.statements.iter().all(|id| row.get(id) == dimension))
     });
     let references = || row.keys().flat_map(|id| &model.statements[*id].references);
     let shared = references().filter(|reference| pending.iter().all(|private| private.place != reference.place));

@@ -8,6 +8,7 @@ pub mod legality;
 mod profile;
 mod search;
 pub mod split;
+pub mod tiling;
 mod traffic;
 mod tree;
 
@@ -28,6 +29,8 @@ pub struct Choice {
     pub cycles: f64,
     pub original: f64,
     alone: f64,
+    /// Whether the heaviest statement gets a rung.
+    pub is_parallel: bool,
     /// The statements that get no rung.
     pub sequential: Vec<usize>,
     /// Whether one of those has a loop inside it that would be affine if the values around it were parameters.
@@ -46,13 +49,21 @@ pub struct Lanes {
 }
 
 impl Choice {
-    pub fn search<'c>(model: &Model<'c>, graph: &Graph<'c>) -> Result<Self, Decline> {
+    /// `original` is known where the model is not the region's plain one.
+    pub fn search<'c>(model: &Model<'c>, graph: &Graph<'c>, original: Option<f64>) -> Result<Self, Decline> {
         let mut search = Search::new(model, graph)?;
         let all: Vec<_> = (0..model.statements.len()).collect();
         let tree = search.plan(&all, &[])?.ok_or(Decline::NoGain)?;
-        let original = search.original(&all, &[])?;
+
         let instances = search.profiles.iter().map(|profile| profile.trips.iter().product()).fold(1.0, f64::max);
-        let (mut lanes, mut most, mut sequential) = (None, 0.0, Vec::new());
+        let original = match original {
+            Some(cycles) => cycles,
+            None => {
+                let tree = search.original(&all, &[])?;
+                search.cost(&[], &tree) / instances
+            }
+        };
+        let (mut lanes, mut heaviest, mut most, mut sequential) = (None, 0, 0.0, Vec::new());
         let mut scratch = model.privates.iter().any(|private| matches!(private.place, dependence::Place::Buffer(_)));
         tree.each_statement(&mut Vec::new(), &mut |id, path| {
             let profile = &search.profiles[id];
@@ -60,7 +71,7 @@ impl Choice {
             sequential.extend(path.iter().all(|header| header.role == Role::Loop).then_some(id));
             let work = profile.trips.iter().product::<f64>() * profile.scalar;
             if work > most {
-                most = work;
+                (heaviest, most) = (id, work);
                 let vector = path.iter().position(|header| matches!(header.role, Role::Vector { .. }));
                 lanes = vector.map(|position| {
                     let least_trips = if position + 1 == path.len() && !profile.has_loops { 6.0 } else { 3.0 };
@@ -70,9 +81,10 @@ impl Choice {
         });
         Ok(Self {
             cycles: (search.cost(&[], &tree) + target::ENTRY) / instances,
-            original: search.cost(&[], &original) / instances,
+            original,
             alone: search.cost(&[], &tree.without_threads()) / instances,
             hides_loop: sequential.iter().any(|id| search.profiles[*id].hides_counted_loop),
+            is_parallel: !sequential.contains(&heaviest),
             tree,
             sequential,
             scratch,

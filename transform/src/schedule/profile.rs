@@ -65,7 +65,7 @@ impl Profile {
             statement.references.iter().map(|reference| moves(&reference.index)).max().unwrap_or(0)
         };
         let rank = model.statements.iter().map(rank).max().unwrap_or(0).clamp(1, ASSUMED_EXTENT.len());
-        let nested = model.statements.iter().any(|statement| statement.loops.len() > 1);
+        let nested = model.statements.iter().any(|statement| statement.own_depth() > 1);
         let assumed = ASSUMED_EXTENT[rank.max(1 + usize::from(nested)) - 1];
         model.statements.iter().map(|statement| Self::new(model, statement, assumed)).collect()
     }
@@ -89,6 +89,13 @@ impl Profile {
             let uses =
                 |other: &usize| each.start.uses(builder.counters[*other]) || each.end.uses(builder.counters[*other]);
             builder.profile.bounded_by.push((0..dimension).filter(uses).collect());
+        }
+        let own = statement.own_depth();
+        for (number, tile) in statement.tiles.iter().enumerate() {
+            let Some(covered) = tile.covers else { continue };
+            let whole = builder.extent(covered, statement.domain.constant_bounds(covered)?);
+            builder.profile.trips[own + number] = (whole / tile.size as f64).max(1.0);
+            builder.profile.trips[covered] = whole.min(tile.size as f64);
         }
         builder.block(&statement.body, 1.0);
         Ok(builder.profile)
@@ -121,8 +128,13 @@ impl Builder<'_, '_> {
         let others = (0..self.counters.len()).filter(|other| *other != dimension);
         let neighbours =
             others.fold(domain.cross(domain), |pairs, other| pairs.ordered(other, std::cmp::Ordering::Equal, other));
-        if let [_, Some(spread)] = neighbours.deltas().constant_bounds(dimension)? {
-            return Ok(spread as f64 + 1.0);
+        Ok(self.extent(dimension, [Some(0), neighbours.deltas().constant_bounds(dimension)?[1]]))
+    }
+
+    /// How many values a dimension takes, given what is known of its least and greatest.
+    fn extent(&self, dimension: usize, bounds: [Option<i64>; 2]) -> f64 {
+        if let [Some(least), Some(greatest)] = bounds {
+            return (greatest - least) as f64 + 1.0;
         }
         // A row of constant length bounds the loop that runs along it.
         let rows = self.statement.references.iter().filter_map(|reference| match reference.place {
@@ -130,7 +142,7 @@ impl Builder<'_, '_> {
             Place::Variable(_) => None,
         });
         let lengths = rows.flatten().filter(|(subscript, _)| subscript.uses(self.counters[dimension]));
-        Ok(lengths.filter_map(|(_, extent)| extent.as_int()).min().map_or(self.assumed, |length| length as f64))
+        lengths.filter_map(|(_, extent)| extent.as_int()).min().map_or(self.assumed, |length| length as f64)
     }
 
     fn block(&mut self, block: &[Stmt], repeats: f64) {
@@ -234,7 +246,14 @@ impl Builder<'_, '_> {
         let stride = |(dimension, counter): (usize, &VarId)| {
             offset.slope(*counter).filter(|_| !offset.atoms().any(|atom| self.changes_with(atom, dimension))).map(size)
         };
-        self.counters.iter().enumerate().map(stride).collect()
+        let mut strides: Vec<Option<f64>> =
+            self.counters.iter().enumerate().take(self.statement.own_depth()).map(stride).collect();
+        for tile in &self.statement.tiles {
+            strides.push(
+                tile.covers.map_or(Some(0.0), |covered| strides[covered].map(|stride| stride * tile.size as f64)),
+            );
+        }
+        strides
     }
 
     /// Whether an expression reads a variable that may change from one step of a dimension to the next.

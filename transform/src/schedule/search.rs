@@ -44,7 +44,7 @@ impl Candidate {
 }
 
 impl<'a, 'c> Search<'a, 'c> {
-    pub fn new(model: &'a Model<'c>, graph: &Graph<'c>) -> Result<Self> {
+    pub fn new(model: &'a Model<'c>, graph: &'a Graph<'c>) -> Result<Self> {
         let profiles = Profile::of_all(model)?;
         Ok(Self { model, profiles, constraints: Constraints::new(model, graph), fused: BTreeMap::new(), spent: 0 })
     }
@@ -58,6 +58,16 @@ impl<'a, 'c> Search<'a, 'c> {
         (0..self.model.statements[id].loops.len())
             .filter(|dimension| points(path).all(|row| row[&id] != *dimension))
             .collect()
+    }
+
+    /// Those of them that may come next. Tiles come in their order, just below the loops that stay outside them.
+    fn next(&self, id: usize, path: &[Header]) -> Vec<usize> {
+        let (statement, unused) = (&self.model.statements[id], self.unused(id, path));
+        match unused.iter().find(|dimension| **dimension >= statement.own_depth()) {
+            Some(_) if unused[0] < statement.tiles[0].depth => vec![unused[0]],
+            Some(tile) => vec![*tile],
+            None => unused,
+        }
     }
 
     /// The cheapest tree for a group of statements below a path, if they can be completed from there.
@@ -100,7 +110,7 @@ impl<'a, 'c> Search<'a, 'c> {
             });
             let Some(inner) = (if admitted { self.plan(group, &below)? } else { None }) else { continue };
             let mut tree = inner.under(&headers);
-            self.choose_packs(&mut tree);
+            self.choose_packs(&mut tree, path)?;
             self.spent += group.len();
             let cost = self.cost(path, &tree);
             // A later opening is further from the source, so it has to be clearly better.
@@ -112,9 +122,9 @@ impl<'a, 'c> Search<'a, 'c> {
         Ok(best)
     }
 
-    fn candidates(&mut self, group: &[usize], path: &[Header], cyclic: bool) -> Result<Vec<Candidate>> {
+    pub fn candidates(&mut self, group: &[usize], path: &[Header], cyclic: bool) -> Result<Vec<Candidate>> {
         let edges = self.constraints.open(group, path)?;
-        let mut choices: BTreeMap<_, _> = group.iter().map(|id| (*id, self.unused(*id, path))).collect();
+        let mut choices: BTreeMap<_, _> = group.iter().map(|id| (*id, self.next(*id, path))).collect();
         let lead = *group.iter().rev().max_by_key(|id| choices[id].len()).expect("a group is not empty");
         let statements = &self.model.statements;
         let mut candidates = Vec::new();
@@ -122,7 +132,10 @@ impl<'a, 'c> Search<'a, 'c> {
             let shared = |id: &usize| {
                 statements[*id].common_depth(&statements[lead]) > dimension && choices[id].contains(&dimension)
             };
-            let row = if group.iter().all(shared) {
+            let tile = |id: &usize| choices[id][0].checked_sub(statements[*id].own_depth());
+            let row = if group.iter().any(|id| tile(id).is_some()) {
+                group.iter().map(tile).all_equal().then(|| group.iter().map(|id| (*id, choices[id][0])).collect())
+            } else if group.iter().all(shared) {
                 Some(group.iter().map(|id| (*id, dimension)).collect())
             } else if cyclic {
                 let all = choices.insert(lead, vec![dimension]);

@@ -2,6 +2,9 @@
 //! the same row.
 
 use std::collections::BTreeMap;
+use std::fmt;
+
+use itertools::Itertools;
 
 /// For each statement, the dimension that a loop runs over.
 pub type Row = BTreeMap<usize, usize>;
@@ -81,5 +84,27 @@ impl Tree {
                 Self::Band(Header { role, ..header.clone() }, Box::new(child.without_threads()))
             }
         }
+    }
+}
+
+/// A band shows as the dimension of each statement, its tile, its role and a `p` for each pack.
+impl fmt::Display for Tree {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let (header, child) = match self {
+            Self::Leaf(id) => return write!(out, "S{id}"),
+            Self::Sequence(children) => return write!(out, "{{{}}}", children.iter().format("; ")),
+            Self::Band(header, child) => (header, child),
+        };
+        write!(out, "{}", header.row.values().format(""))?;
+        if header.tile > 1 {
+            write!(out, "/{}", header.tile)?;
+        }
+        match header.role {
+            Role::Loop => {}
+            Role::Thread => write!(out, "T")?,
+            Role::Unroll(rows) => write!(out, "U{rows}")?,
+            Role::Vector { limit } => write!(out, "V{}", limit.iter().format(""))?,
+        }
+        write!(out, "{} {child}", "p".repeat(header.packs.len()))
     }
 }

@@ -1,0 +1,45 @@
+/* Loops that are interchanged, split or distributed, and the scalars that they leave behind. */
+#include "check.h"
+
+void columns(int n, int m, float (*a)[m]) {
+    for (int j = 0; j < m; j++) // expect: thread, vector-outer
+        for (int i = 1; i < n; i++) // expect: sequential
+            a[i][j] += 0.5f * a[i - 1][j];
+}
+
+void add_pivot(int n, int k, double *a) {
+    for (int i = 0; i < n; i++) // expect: thread, vector-inner
+        a[i] += a[k];
+}
+
+void reorder(int n, float *a, float *b) {
+    for (int i = 1; i < n - 1; i++) { // expect: thread, vector-inner
+        a[i] = b[i - 1] * 0.5f;
+        b[i] = b[i + 1] + 1;
+    }
+}
+
+double leftovers(int n, const double *x, double *y) {
+    int i, place = 3;
+    double last = -1;
+    for (i = n - 1; i >= 0; i--) { // expect: thread, vector-inner
+        last = x[i] * x[i];
+        y[place++] = last;
+    }
+    return last + i + place;
+}
+
+int main(void) {
+    for (int n = hidden(0); n < 5000; n = 3 * n + 1) {
+        float *a = RANDOM(float, n * 21, 7.0), *b = RANDOM(float, n, 7.0);
+        double *x = RANDOM(double, n + 3, 7.0), *y = RANDOM(double, n + 3, 7.0);
+        columns(21, n, (void *)a);
+        reorder(n, a, b);
+        add_pivot(n, n / 3, x);
+        printf("%a\n", leftovers(n, x, y));
+        show("a", a, sizeof(float) * n * 21);
+        show("b", b, sizeof(float) * n);
+        show("y", y, sizeof(double) * (n + 3));
+    }
+    return 0;
+}

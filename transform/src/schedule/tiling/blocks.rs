@@ -1,0 +1,47 @@
+//! Blocked forms of triangular nests, such as factorizations and substitutions. The ordered loop runs in blocks, and
+//! each loop that it bounds is split into the part within the block and the part beyond it. What lies beyond depends on
+//! itself only through its own sums, so it is a matrix product.
+
+use dependence::{Model, Result, Tile};
+
+use super::Cycle;
+use crate::schedule::tree::Row;
+
+/// Steps per block. Longer blocks pass over memory less often, and leave more of the work on the diagonal.
+const BLOCK: i64 = 48;
+const MAX_PIECES: usize = 24;
+
+pub fn propose<'c>(cycle: &Cycle<'_, 'c>) -> Result<Vec<Model<'c>>> {
+    cycle.rows.iter().filter_map(|row| block(cycle, row).transpose()).collect()
+}
+
+fn block<'c>(cycle: &Cycle<'_, 'c>, row: &Row) -> Result<Option<Model<'c>>> {
+    let size = BLOCK;
+    let mut model = cycle.model.clone();
+    let tile = |(&id, &dimension): (&usize, &usize)| {
+        let number = model.statements[id].domain.dimension(dimension).floor_divide(size);
+        (id, vec![(number, Tile { depth: cycle.depth, covers: Some(dimension), size })])
+    };
+    if !model.tile(&row.iter().map(tile).collect())? {
+        return Ok(None);
+    }
+    for (&id, &stepped) in row.iter().rev() {
+        let (domain, own) = (&model.statements[id].domain, model.statements[id].own_depth());
+        let first = domain.dimension(own).times(size);
+        let end = first.plus(&domain.constant(size));
+        let mut partitions = Vec::new();
+        for value in
+            (cycle.depth..own).filter(|dimension| *dimension != stepped).map(|dimension| domain.dimension(dimension))
+        {
+            let (before, beyond) = (value.less(&first), end.at_most(&value));
+            match (domain.intersect(&before).is_empty()?, domain.intersect(&beyond).is_empty()?) {
+                (true, false) => partitions.push(vec![beyond.complement(), beyond]),
+                (false, true) => partitions.push(vec![before.clone(), before.complement()]),
+                _ => {}
+            }
+        }
+        model.partition(id, &partitions)?;
+    }
+    let added = model.statements.len() - cycle.model.statements.len();
+    Ok((1..=MAX_PIECES).contains(&added).then_some(model))
+}
