@@ -70,6 +70,7 @@ pub const LOWERING: &[Pass] = &[
     Pass { name: "narrow", run: lower::narrow::run },
     Pass { name: "specialize", run: lower::specialize::run },
     Pass { name: "vectorize", run: lower::vectorize::run },
+    Pass { name: "sweep", run: lower::sweep::run },
 ];
 
 /// Schedules a region in plain UIR. `source` is the file that its spans index, which the reasons quote.

@@ -48,9 +48,10 @@ pub enum ExprKind {
     },
     /// One lane of a vector or mask, chosen by a scalar `I64`.
     Lane(Box<Expr>, Box<Expr>),
-    /// Lane `k` of the result is lane `picks[k]` of the two vectors laid end to end. All three have one type.
+    /// Lane `k` of the result is lane `picks[k]` of the two vectors laid end to end. The two have one type.
     Shuffle(Box<Expr>, Box<Expr>, Vec<u32>),
     /// All lanes of an integer vector or mask combined by an associative operator. `Or` of a mask is "any lane".
+    /// A result that is a vector of integers has in each lane the fold of an equal run of neighbours.
     Fold(BinaryOp, Box<Expr>),
 }
 
@@ -206,8 +207,19 @@ impl Expr {
     }
 
     pub fn fold(op: BinaryOp, vector: Self) -> Self {
-        let scalar = vector.ty.scalar;
-        Self::new(ExprKind::Fold(op, Box::new(vector)), scalar)
+        Self::fold_to(op, vector, 1)
+    }
+
+    pub fn shuffle(low: Self, high: Self, picks: impl IntoIterator<Item = u32>) -> Self {
+        let picks: Vec<_> = picks.into_iter().collect();
+        let ty = low.ty.with_lanes(picks.len() as u32);
+        Self::new(ExprKind::Shuffle(Box::new(low), Box::new(high), picks), ty)
+    }
+
+    /// Folds runs of neighbouring lanes, so that `lanes` are left.
+    pub fn fold_to(op: BinaryOp, vector: Self, lanes: u32) -> Self {
+        let ty = vector.ty.with_lanes(lanes);
+        Self::new(ExprKind::Fold(op, Box::new(vector)), ty)
     }
 
     pub fn lane(self, lane: Self) -> Self {

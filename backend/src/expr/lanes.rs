@@ -1,11 +1,11 @@
 //! Building vectors, and moving values between their lanes.
 
 use itertools::Itertools;
-use uir::{BinaryOp, Scalar, Type};
+use uir::{BinaryOp, Isa, Scalar, Type};
 
 use super::arithmetic::word;
 use crate::printer::Printer;
-use crate::value::{Value, as_integers, padded_lanes};
+use crate::value::{NARROWEST, Value, as_integers, integer, padded_lanes, size};
 
 impl Printer<'_> {
     /// A vector from the text of each lane. Spare lanes are zero.
@@ -61,10 +61,64 @@ impl Printer<'_> {
             let bytes = self.shuffle(&low, &high, picks);
             return self.convert(&bytes, Scalar::Bool);
         }
-        let padded = padded_lanes(ty);
-        let placed = picks.iter().map(|pick| pick / ty.lanes * padded + pick % ty.lanes);
-        self.compose(&format!("shuffle {picks:?}"), ty, &[low.clone(), high.clone()], |printer, params| {
-            printer.pick(&params[0], &params[1], placed.chain(ty.lanes..padded))
+        let (padded, to) = (padded_lanes(ty), ty.with_lanes(picks.len() as u32));
+        let (operation, args) = (format!("shuffle {picks:?}"), [low.clone(), high.clone()]);
+        if to.lanes > ty.lanes {
+            let both = self.join(low, high);
+            if picks.iter().copied().eq(0..2 * ty.lanes) {
+                return both;
+            }
+            return self
+                .compose(&operation, to, &[both], |printer, params| printer.shuffle(&params[0], &params[0], picks));
+        }
+        self.compose(&operation, to, &args, |printer, params| {
+            let (first, run) = (picks[0], padded_lanes(to));
+            if first % run == 0 && padded == ty.lanes && picks.iter().copied().eq(first..first + to.lanes) {
+                return printer.slice(&params[(first / ty.lanes) as usize], first % ty.lanes, to);
+            }
+            let placed = picks.iter().map(|pick| pick / ty.lanes * padded + pick % ty.lanes);
+            let picked = printer.pick(&params[0], &params[1], placed.chain(to.lanes..padded));
+            printer.slice(&picked, 0, to)
+        })
+    }
+
+    /// The lanes from `first` on, which must be where a register of type `to` can start.
+    fn slice(&mut self, vector: &Value, first: u32, to: Type) -> Value {
+        if padded_lanes(vector.ty()) == padded_lanes(to) {
+            return self.reinterpret(vector, to);
+        }
+        let parts = self.in_parts(vector.ty(), to.with_lanes(padded_lanes(to)));
+        let part = Value::new(format!("(({parts}){{{vector}}}).parts_[{}]", first / padded_lanes(to)), to);
+        self.reinterpret(&part, to)
+    }
+
+    /// Two vectors laid end to end.
+    pub fn join(&mut self, low: &Value, high: &Value) -> Value {
+        let half = low.ty();
+        let ty = half.with_lanes(2 * half.lanes);
+        self.apply("join", ty, &[low.clone(), high.clone()], |printer, params| {
+            if size(ty) <= NARROWEST {
+                let words = Type { scalar: integer(size(half), false), lanes: NARROWEST / size(half) };
+                let [low, high] = [0, 1].map(|at| printer.reinterpret(&params[at], words));
+                let zipped = printer.pick(&low, &high, (0..words.lanes).map(|lane| lane / 2 + lane % 2 * words.lanes));
+                return format!("return {};", printer.reinterpret(&zipped, ty));
+            }
+            let (low, high) = (&params[0], &params[1]);
+            let portable =
+                printer.build(ty, |_, lane| format!("{}[{}]", params[(lane / half.lanes) as usize], lane % half.lanes));
+            let instruction = match printer.scope.isa {
+                _ if !printer.has_avx_for(ty) => return format!("return {portable};"),
+                Isa::Avx512 if size(ty) == 64 => "vinsertf64x4 $1, %2, %g1, %0",
+                Isa::Avx512 => "vinsertf32x4 $1, %2, %t1, %0",
+                _ => "vinsertf128 $1, %2, %t1, %0",
+            };
+            // Straight from memory it needs no shuffle unit. clang finds that by itself, and would spill for "m".
+            let (name, class) = (printer.type_name(ty), printer.constraint(ty.into()));
+            format!(
+                "#ifdef __clang__\nreturn {portable};\n#else\n{name} r_;\n\
+                 __asm__(\"{instruction}\" : \"={class}\"(r_) : \"{class}\"({low}), \"{class}m\"({high}));\n\
+                 return r_;\n#endif"
+            )
         })
     }
 
@@ -74,6 +128,21 @@ impl Printer<'_> {
             let reversed = printer.shuffle(&params[0], &params[0], &(0..lanes).rev().collect_vec());
             printer.coerce(&reversed, params[0].kind)
         })
+    }
+
+    /// Folds neighbouring lanes in pairs until `lanes` are left.
+    pub fn fold_runs(&mut self, op: BinaryOp, vector: Value, lanes: u32) -> Value {
+        let ty = vector.ty();
+        if ty.lanes == lanes {
+            return vector;
+        }
+        let halved =
+            self.compose(&format!("pairs_{}", word(op)), ty.with_lanes(ty.lanes / 2), &[vector], |printer, params| {
+                let [even, odd] = [0, 1]
+                    .map(|first| printer.shuffle(&params[0], &params[0], &(first..ty.lanes).step_by(2).collect_vec()));
+                printer.binary(op, &even, &odd)
+            });
+        self.fold_runs(op, halved, lanes)
     }
 
     pub fn fold(&mut self, op: BinaryOp, vector: Value) -> Value {

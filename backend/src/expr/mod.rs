@@ -62,7 +62,7 @@ impl Printer<'_> {
             }
             ExprKind::Fold(op, vector) => {
                 let vector = self.expr(vector);
-                self.fold(*op, vector)
+                if ty.is_vector() { self.fold_runs(*op, vector, ty.lanes) } else { self.fold(*op, vector) }
             }
         }
     }

@@ -3,9 +3,10 @@
 pub mod jam;
 pub mod narrow;
 pub mod specialize;
+pub mod sweep;
 pub mod vectorize;
 
-use uir::{Axis, Block, Expr, For, Function, Scalar, Span, Stmt, StmtKind, VarId};
+use uir::{Assumption, Axis, Block, Expr, For, Function, Isa, Scalar, Span, Stmt, StmtKind, VarId};
 
 /// Appends statements to a block, all with one span.
 pub struct Writer<'a> {
@@ -58,4 +59,35 @@ impl Writer<'_> {
 /// `value + amount` for an `I64` that is far from overflowing.
 pub fn offset(value: &Expr, amount: impl Into<i64>) -> Expr {
     Expr::exact(uir::BinaryOp::Add, value.clone(), Expr::index(amount.into())).simplified()
+}
+
+/// Lets `lower` replace each counted loop, nested ones first. It is told the loop's instruction set.
+pub fn each_loop(function: &mut Function, lower: &mut impl FnMut(Writer, For, Isa, &mut Block)) {
+    let mut body = std::mem::take(&mut function.body);
+    loops_in(function, &mut body, Isa::Baseline, lower);
+    function.body = body;
+}
+
+fn loops_in(
+    function: &mut Function,
+    block: &mut Block,
+    isa: Isa,
+    lower: &mut impl FnMut(Writer, For, Isa, &mut Block),
+) {
+    for mut stmt in std::mem::take(block) {
+        match &mut stmt.kind {
+            StmtKind::Version { assumptions, fast, fallback } => {
+                let chosen = assumptions
+                    .iter()
+                    .filter_map(|assumption| if let Assumption::Isa(isa) = assumption { Some(*isa) } else { None });
+                loops_in(function, fast, chosen.fold(isa, Isa::max), lower);
+                loops_in(function, fallback, isa, lower);
+            }
+            _ => stmt.blocks_mut().into_iter().for_each(|inner| loops_in(function, inner, isa, lower)),
+        }
+        match stmt.kind {
+            StmtKind::For(each) => lower(Writer { function, span: stmt.span }, each, isa, block),
+            _ => block.push(stmt),
+        }
+    }
 }

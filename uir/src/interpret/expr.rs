@@ -71,7 +71,8 @@ impl Machine<'_> {
             }
             ExprKind::Fold(op, value) => {
                 let value = self.eval(value)?;
-                vec![value[1..].iter().try_fold(value[0], |a, &b| binary(*op, a, b, scalar))?]
+                let fold = |run: &[Number]| run[1..].iter().try_fold(run[0], |a, &b| binary(*op, a, b, scalar));
+                value.chunks(value.len() / lanes).map(fold).collect::<Result<_, _>>()?
             }
         })
     }

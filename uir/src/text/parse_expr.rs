@@ -185,10 +185,12 @@ impl<'a> Parser<'a> {
             "shuffle" => {
                 let (a, b) = self.before(",", |p| p.pair(","))?;
                 self.expect("[")?;
-                let (ty, picks) = (a.ty, self.before("]", |p| p.list(Self::integer))?);
-                Ok(Expr::new(ExprKind::Shuffle(Box::new(a), Box::new(b), picks), ty))
+                Ok(Expr::shuffle(a, b, self.before("]", |p| p.list(Self::integer))?))
             }
-            "fold" => Ok(Expr::fold(self.before(",", Self::spelled)?, self.expr()?)),
+            "fold" => {
+                let (op, vector) = (self.before(",", Self::spelled)?, self.expr()?);
+                Ok(Expr::fold_to(op, vector, if self.eat(",") { self.integer()? } else { 1 }))
+            }
             other => Err(self.error(word, format!("there is no operation `{other}`"))),
         }
     }

@@ -88,6 +88,9 @@ impl Printer<'_> {
             ExprKind::Shuffle(a, b, picks) => {
                 format!("shuffle({}, [{}])", self.arguments(a, b), picks.iter().join(", "))
             }
+            ExprKind::Fold(op, vector) if expr.ty.is_vector() => {
+                format!("fold({op}, {}, {})", self.expr(vector), expr.ty.lanes)
+            }
             ExprKind::Fold(op, vector) => format!("fold({op}, {})", self.expr(vector)),
         };
         (text, PREFIX)

@@ -69,12 +69,18 @@ impl Verifier<'_> {
             }
             ExprKind::Shuffle(a, b, picks) => {
                 require!(picks.len() == lanes as usize, "a shuffle of {lanes} lanes has {} picks", picks.len());
-                require!(picks.iter().all(|&pick| pick < 2 * lanes), "a shuffle picks a lane that does not exist");
-                vector(self.pair(a, b)?)?
+                let from = vector(self.pair(a, b)?)?;
+                require!(picks.iter().all(|&pick| pick < 2 * from.lanes), "a shuffle picks a lane that does not exist");
+                vector(from.with_lanes(lanes))?
             }
             ExprKind::Fold(op, value) => {
                 reducible(*op, scalar)?;
-                vector(self.expr(value)?)?.with_lanes(1)
+                let from = vector(self.expr(value)?)?;
+                require!(
+                    lanes == 1 || (lanes < from.lanes && scalar.is_integer()),
+                    "{from} does not fold to {lanes} lanes"
+                );
+                from.with_lanes(lanes)
             }
         })
     }

@@ -6,13 +6,15 @@ mod control;
 mod values;
 mod variance;
 
-use uir::{
-    Assumption, Axis, BinaryOp, Block, CompareOp, Expr, ExprKind, For, Function, Isa, Scalar, Stmt, StmtKind, Usage,
-};
+use uir::polynomial::Polynomial;
+use uir::{Axis, BinaryOp, Block, CompareOp, Expr, ExprKind, For, Function, Isa, Scalar, Stmt, StmtKind, Usage};
 
-use super::Writer;
+use super::{Writer, each_loop, offset};
 use crate::target;
 use control::Strip;
+
+/// A loop of up to this many whole strips becomes straight code, in which the loop around it can keep vectors.
+const MOST_WRITTEN_OUT: u32 = 8;
 
 /// How many iterations a strip has: `parts` vectors of `lanes` each.
 #[derive(Clone, Copy)]
@@ -36,30 +38,10 @@ impl Shape {
 }
 
 pub fn run(function: &mut Function) {
-    let mut body = std::mem::take(&mut function.body);
-    block(function, &mut body, Isa::Baseline);
-    function.body = body;
-}
-
-fn block(function: &mut Function, stmts: &mut Block, isa: Isa) {
-    for mut stmt in std::mem::take(stmts) {
-        match &mut stmt.kind {
-            StmtKind::Version { assumptions, fast, fallback } => {
-                let chosen = assumptions
-                    .iter()
-                    .filter_map(|assumption| if let Assumption::Isa(isa) = assumption { Some(*isa) } else { None });
-                block(function, fast, chosen.fold(isa, Isa::max));
-                block(function, fallback, isa);
-            }
-            _ => stmt.blocks_mut().into_iter().for_each(|inner| block(function, inner, isa)),
-        }
-        match stmt.kind {
-            StmtKind::For(each @ For { axis: Axis::Vector { limit }, .. }) => {
-                strips(Writer { function, span: stmt.span }, For { axis: Axis::Loop, ..each }, limit, isa, stmts);
-            }
-            _ => stmts.push(stmt),
-        }
-    }
+    each_loop(function, &mut |writer, each, isa, out| match each.axis {
+        Axis::Vector { limit } => strips(writer, For { axis: Axis::Loop, ..each }, limit, isa, out),
+        _ => out.push(writer.stmt(StmtKind::For(each))),
+    });
 }
 
 /// Whether lanes can run a body. Running the loop in order instead is always right.
@@ -75,13 +57,33 @@ fn is_supported(body: &[Stmt]) -> bool {
     })
 }
 
+/// The trip count of an innermost loop that needs no normalizing, if it is a constant and the start can be repeated.
+fn known_trips(function: &Function, each: &For) -> Option<u32> {
+    let changed = Usage::of(&each.body).changed;
+    let unsteady = |expr: &Expr| expr.is_guarded() || expr.as_var().is_some_and(|var| changed.contains(&var));
+    let plain = each.step == 1 && function[each.var].ty.scalar == Scalar::I64 && !uir::has_loop(&each.body);
+    let trips = (&Polynomial::exact(&each.end) - &Polynomial::exact(&each.start)).as_constant()?;
+    u32::try_from(trips).ok().filter(|_| plain && !each.start.any(&unsteady) && !each.end.any(&unsteady))
+}
+
 fn strips(mut writer: Writer, mut each: For, limit: Option<u32>, isa: Isa, out: &mut Block) {
+    let (start, trips) = (each.start.clone(), known_trips(writer.function, &each));
     let shape = is_supported(&each.body).then(|| {
         writer.normalize(out, &mut each);
         choose_shape(writer.function, &each, limit, isa)
     });
     let Some(shape) = shape.flatten() else { return out.push(writer.stmt(StmtKind::For(each))) };
     let width = shape.width();
+    if let Some(trips) = trips.filter(|trips| trips % width == 0 && trips / width <= MOST_WRITTEN_OUT) {
+        let mut strip = Strip::new(writer, &each, shape, out);
+        for first in (0..trips).step_by(width as usize) {
+            let mut body = strip.whole();
+            uir::substitute(&mut body, strip.base, &offset(&start, first));
+            uir::refresh(strip.writer.function, &mut body);
+            out.extend(body);
+        }
+        return strip.finish(out);
+    }
     let whole = Expr::binary(BinaryOp::And, each.trips(), Expr::index(-i64::from(width)));
     let rest = writer.bind(out, "rest", Expr::exact(BinaryOp::Add, each.start.clone(), whole).simplified());
     let mut narrowest = u32::MAX;
