@@ -71,6 +71,8 @@ pub enum StmtKind {
     Reduce(VarId, BinaryOp, Expr),
     /// Evaluates everything, then writes the lanes in ascending order.
     Store(Access, Expr),
+    /// A hint that an element will soon be used. It touches no memory, so its scalar subscripts may lie anywhere.
+    Prefetch(Access),
     /// Declares a buffer of [`Origin::Local`](crate::Origin::Local) until the end of the block. Its outermost extent
     /// is `rows`, an `I64` over value parameters. It starts zeroed; `cleared` is false where no zero is ever read.
     Allocate {

@@ -55,6 +55,7 @@ macro_rules! listings {
                     | StmtKind::While { condition: e, .. }
                     | StmtKind::Assume(e) => vec![e],
                     StmtKind::Store(access, e) => access.index.$iter().chain(access.mask.$deref()).chain([e]).collect(),
+                    StmtKind::Prefetch(access) => access.index.$iter().collect(),
                     StmtKind::For(each) => match &$($mut)? each.axis {
                         Axis::Thread { work } => vec![&$($mut)? each.start, &$($mut)? each.end, work],
                         _ => vec![&$($mut)? each.start, &$($mut)? each.end],
@@ -290,7 +291,7 @@ pub fn rewrite_accesses(block: &mut [Stmt], edit: &mut impl FnMut(&mut Access)) 
         }
     });
     each_stmt_mut(block, &mut |stmt| {
-        if let StmtKind::Store(access, _) = &mut stmt.kind {
+        if let StmtKind::Store(access, _) | StmtKind::Prefetch(access) = &mut stmt.kind {
             edit(access);
         }
     });

@@ -158,6 +158,12 @@ impl Printer<'_> {
         }
     }
 
+    /// The lanes of one mask register that are off in another.
+    pub fn mask_without(&mut self, mask: &Value, off: &Value) -> Value {
+        let template = format!("kandn{} %1, %2, %0", mask_letter(mask.ty().lanes));
+        self.instruction(&template, mask.kind, &[mask.clone(), off.clone()])
+    }
+
     /// A mask for lanes of type `ty` whose spare lanes are off, as memory instructions need.
     pub fn tight_mask(&mut self, mask: &Value, ty: Type) -> Value {
         let mask = self.coerce(mask, self.mask_for(ty));

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use uir::{Access, BinaryOp, Expr, Isa, Scalar, Type};
 
 use super::subscript::{Linear, distance, row_major};
-use crate::printer::Printer;
+use crate::printer::{Overflow, Printer};
 use crate::value::{Kind, NARROWEST, Value, as_integers, integer, lane_letters, padded_lanes, size};
 
 /// A vector access, with its lanes as memory holds them.
@@ -79,6 +79,14 @@ impl Printer<'_> {
             _ => self.scatter(place, value),
         };
         stored.text
+    }
+
+    /// The address is computed as an integer, because it may lie outside the array.
+    pub fn prefetch(&mut self, access: &Access) -> String {
+        let buffer = &self.function[access.buffer];
+        let offset = self.with_overflow(Overflow::Wraps, &row_major(buffer, &access.index));
+        let name = self.buffer_name(access.buffer);
+        format!("__builtin_prefetch((void *)((unsigned long){name} + {offset} * sizeof *{name}))")
     }
 
     /// SSE2 has no general shuffle of bytes or words.

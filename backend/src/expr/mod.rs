@@ -10,10 +10,10 @@ mod subscript;
 
 pub use call::sets_errno;
 pub use subscript::row_major;
-use uir::{BinaryOp, CompareOp, Expr, ExprKind, Scalar, VarId};
+use uir::{BinaryOp, CompareOp, Expr, ExprKind, Scalar, UnaryOp, VarId};
 
 use crate::printer::{Binding, Overflow, Printer};
-use crate::value::{Value, scalar_name};
+use crate::value::{Kind, Value, scalar_name};
 
 impl Printer<'_> {
     pub fn expr(&mut self, expr: &Expr) -> Value {
@@ -107,6 +107,10 @@ impl Printer<'_> {
 
     fn binary_expr(&mut self, op: BinaryOp, left: &Expr, right: &Expr, exact: bool) -> Value {
         let left = self.expr(left);
+        if let (BinaryOp::And, Kind::Bits(_), ExprKind::Unary(UnaryOp::Not, off)) = (op, left.kind, &right.kind) {
+            let off = self.expr(off);
+            return self.mask_without(&left, &off);
+        }
         let constant = self.definitions.constant(right);
         let right = constant.as_ref().unwrap_or(right);
         let uniform = if let ExprKind::Broadcast(scalar) = &right.kind { scalar } else { right };

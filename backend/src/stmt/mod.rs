@@ -63,6 +63,7 @@ impl Printer<'_> {
                 code.line(self.assignment(*var, &new) + ";");
             }
             StmtKind::Store(access, value) => code.line(self.store(access, value) + ";"),
+            StmtKind::Prefetch(access) => code.line(self.prefetch(access) + ";"),
             StmtKind::Allocate { buffer, rows, cleared } => code.line(self.allocate(*buffer, rows, *cleared)),
             StmtKind::If(condition, then, otherwise) => {
                 code.line(format!("if ({}) {{", self.expr(condition).bare()));

@@ -69,7 +69,7 @@ impl Printer<'_> {
         each_stmt(block, &mut |stmt| match &stmt.kind {
             StmtKind::Assign(var, _) => note(*var, Use::Changed),
             StmtKind::Reduce(var, op, _) => note(*var, Use::Reduced(*op)),
-            StmtKind::Store(access, _) => buffers.extend([access.buffer]),
+            StmtKind::Store(access, _) | StmtKind::Prefetch(access) => buffers.extend([access.buffer]),
             StmtKind::Allocate { buffer, .. } => allocated.push(*buffer),
             StmtKind::Version { assumptions, .. } => {
                 for assumption in assumptions {

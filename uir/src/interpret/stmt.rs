@@ -53,6 +53,7 @@ impl Machine<'_> {
             }
             StmtKind::Labelled(label, body) => return Ok(self.block(body)?.filter(|target| target != label)),
             StmtKind::Exit(label) => return Ok(Some(*label)),
+            StmtKind::Prefetch(_) => {}
             StmtKind::Assume(condition) => {
                 if !self.holds(condition)? {
                     return Err(Error::FalseAssumption(stmt.span));

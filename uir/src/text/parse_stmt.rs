@@ -53,6 +53,7 @@ impl Parser<'_> {
                 StmtKind::Labelled(LabelId(label), Vec::new())
             }
             "exit" => StmtKind::Exit(LabelId(self.integer()?)),
+            "prefetch" => StmtKind::Prefetch(self.access()?.0),
             "assume" => StmtKind::Assume(self.expr()?),
             "version" => {
                 let assumptions = self.parenthesized(|p| p.list(Self::assumption))?;

@@ -124,6 +124,7 @@ impl<'a> Printer<'a> {
             StmtKind::Assign(var, new) => format!("{} = {}", self.variable(*var), value(new)),
             StmtKind::Reduce(var, op, term) => format!("reduce({op}, {}, {})", self.variable(*var), value(term)),
             StmtKind::Store(access, new) => format!("{} = {}", self.access(access), value(new)),
+            StmtKind::Prefetch(access) => format!("prefetch {}", self.access(access)),
             StmtKind::Allocate { buffer, rows, cleared } => {
                 let flag = if *cleared { "" } else { " uncleared" };
                 format!("allocate {}{flag}", self.declare_buffer(*buffer, Some(rows)))

@@ -39,6 +39,10 @@ impl<'a> Verifier<'a> {
                 self.assignment(*var, value)?;
                 reducible(*op, value.ty.scalar)
             }
+            StmtKind::Prefetch(access) => {
+                require!(!self.access(access)?.is_vector(), "a prefetch has a vector subscript");
+                Ok(())
+            }
             StmtKind::Store(access, value) => {
                 let ty = self.access(access)?;
                 self.expect(value, ty, "the value")

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use uir::{Block, Expr, ExprKind, For, Isa, StmtKind, VarId};
+use uir::{Block, Expr, ExprKind, For, StmtKind, VarId};
 
 use super::cells::{Cells, in_lane, replace_load};
 use crate::lower::{Writer, offset};
@@ -27,7 +27,7 @@ impl Source {
 }
 
 /// Returns how many steps the `prologue` reads ahead, unless nothing changed.
-pub fn run(writer: &mut Writer, each: &mut For, cells: &Cells, _: Isa, prologue: &mut Block) -> Option<u32> {
+pub fn run(writer: &mut Writer, each: &mut For, cells: &Cells, prologue: &mut Block) -> Option<u32> {
     let plans: BTreeMap<_, _> = (0..cells.touches.len()).filter_map(|at| Some((at, plan(cells, at)?))).collect();
     let reach = plans.values().flatten().map(|source| source.steps).max()?;
     let kept = plans.iter().flat_map(|(at, sources)| sources.iter().map(|source| source.touch).chain([*at]));

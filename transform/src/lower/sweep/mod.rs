@@ -8,16 +8,16 @@ mod cells;
 mod forward;
 mod transpose;
 
-use uir::{Axis, BinaryOp, Block, CompareOp, Expr, For, Function, Isa, StmtKind};
+use uir::{Axis, BinaryOp, Block, CompareOp, Expr, For, Function, StmtKind};
 
 use super::{Writer, each_loop};
 use cells::{Aliases, Cells};
 
 pub fn run(function: &mut Function) {
     let aliases = Aliases::of(&function.body);
-    each_loop(function, &mut |mut writer, each, isa, out| {
+    each_loop(function, &mut |mut writer, each, _, out| {
         let known = (writer.function.variables.len(), writer.function.labels);
-        match is_sweep(&each).then(|| rewrite(&mut writer, each.clone(), isa, &aliases)).flatten() {
+        match is_sweep(&each).then(|| rewrite(&mut writer, each.clone(), &aliases)).flatten() {
             Some(block) => out.extend(block),
             None => {
                 writer.function.variables.truncate(known.0);
@@ -36,7 +36,7 @@ fn is_sweep(each: &For) -> bool {
     has_vectors && each.axis == Axis::Loop && !nested && !uir::has_loop(&each.body) && !uir::escapes(&each.body)
 }
 
-fn rewrite(writer: &mut Writer, mut each: For, isa: Isa, aliases: &Aliases) -> Option<Block> {
+fn rewrite(writer: &mut Writer, mut each: For, aliases: &Aliases) -> Option<Block> {
     let mut out = Block::new();
     writer.normalize(&mut out, &mut each);
     let (mut fast, mut prologue) = (each.clone(), Block::new());
@@ -44,10 +44,10 @@ fn rewrite(writer: &mut Writer, mut each: For, isa: Isa, aliases: &Aliases) -> O
 
     let cells = Cells::of(writer.function, &fast, aliases);
     let mut conditions = cells.conditions();
-    let reach = forward::run(writer, &mut fast, &cells, isa, &mut prologue);
+    let reach = forward::run(writer, &mut fast, &cells, &mut prologue);
     let cells = Cells::of(writer.function, &fast, aliases);
     conditions.extend(cells.conditions().into_iter().filter(|new| !conditions.contains(new)).collect::<Vec<_>>());
-    let steps = transpose::run(writer, &mut fast, &cells, isa);
+    let steps = transpose::run(writer, &mut fast, &cells);
     if reach.is_none() && steps.is_none() {
         return None;
     }

@@ -2,13 +2,17 @@
 //! row is loaded at the first of them or stored at the last, and shuffles turn rows into steps.
 
 use itertools::Itertools;
-use uir::{Access, Block, Expr, ExprKind, For, Isa, StmtKind, Type};
+use uir::polynomial::Polynomial;
+use uir::{Access, BinaryOp, Block, Expr, ExprKind, For, Scalar, StmtKind, Type};
 
-use super::cells::{Cells, WINDOW, in_lane, replace_load};
+use super::cells::{Cells, Touch, WINDOW, in_lane, replace_load};
 use crate::lower::{Writer, offset};
+use crate::target;
 
 /// The bytes within which x86 shuffles are cheapest.
 const SEGMENT: u32 = 16;
+/// How far ahead rows are prefetched.
+const PREFETCH_BYTES: u32 = 256;
 /// How many operations the steps that are taken together may have.
 const MOST_OPERATIONS: usize = 6000;
 
@@ -20,7 +24,7 @@ pub fn block_steps(ty: Type) -> u32 {
 }
 
 /// Returns how many steps the new body takes, unless nothing changed.
-pub fn run(writer: &mut Writer, each: &mut For, cells: &Cells, _: Isa) -> Option<u32> {
+pub fn run(writer: &mut Writer, each: &mut For, cells: &Cells) -> Option<u32> {
     let chosen = (0..cells.touches.len()).filter(|at| can_move(cells, *at)).map(|at| &cells.touches[at]).collect_vec();
     let steps = chosen.iter().map(|touch| block_steps(touch.ty)).max()?;
     let mut operations = 0;
@@ -31,11 +35,14 @@ pub fn run(writer: &mut Writer, each: &mut For, cells: &Cells, _: Isa) -> Option
 
     let counter = writer.function.read(each.var);
     let (mut out, mut blocks) = (Block::new(), vec![Vec::new(); chosen.len()]);
+    if chosen.iter().map(|touch| i64::from(touch.ty.lanes)).sum::<i64>() > 2 * target::STREAMS {
+        chosen.iter().for_each(|touch| prefetch(writer, touch, &counter, steps, &mut out));
+    }
     for step in 0..steps {
         let mut body = each.body.clone();
         uir::substitute(&mut body, each.var, &offset(&counter, step));
-        let accesses = |step| chosen.iter().map(move |touch| touch.access.clone()).map(move |access| (access, step));
-        let at_step = |(mut access, step): (Access, u32)| {
+        let at_step = |touch: &Touch, step: u32| {
+            let mut access = touch.access.clone();
             access
                 .index
                 .iter_mut()
@@ -45,14 +52,11 @@ pub fn run(writer: &mut Writer, each: &mut For, cells: &Cells, _: Isa) -> Option
         uir::refresh(writer.function, &mut body);
         for (position, mut stmt) in body.into_iter().enumerate() {
             let mut is_kept = true;
-            for ((touch, block), access) in chosen.iter().zip(&mut blocks).zip(accesses(step).map(at_step)) {
-                if touch.position != position {
-                    continue;
-                }
+            for (touch, block) in chosen.iter().zip(&mut blocks).filter(|(touch, _)| touch.position == position) {
                 let (length, course) = (block_steps(touch.ty), touch.course.as_ref().expect("it can move"));
                 let rises = course.along.as_constant() == Some(1);
                 let first = step - step % length;
-                let lowest = at_step((touch.access.clone(), if rises { first } else { first + length - 1 }));
+                let lowest = at_step(touch, if rises { first } else { first + length - 1 });
                 let rows = Rows { access: lowest, ty: touch.ty, length };
                 match &stmt.kind {
                     StmtKind::Store(_, value) if touch.written => {
@@ -67,7 +71,11 @@ pub fn run(writer: &mut Writer, each: &mut For, cells: &Cells, _: Isa) -> Option
                         if step == first {
                             *block = rows.load(writer, &mut out);
                         }
-                        replace_load(&mut stmt, &access, &block.remove(if rises { 0 } else { block.len() - 1 }));
+                        replace_load(
+                            &mut stmt,
+                            &at_step(touch, step),
+                            &block.remove(if rises { 0 } else { block.len() - 1 }),
+                        );
                     }
                 }
             }
@@ -76,6 +84,22 @@ pub fn run(writer: &mut Writer, each: &mut For, cells: &Cells, _: Isa) -> Option
     }
     each.body = out;
     Some(steps)
+}
+
+/// Asks for what lies ahead in the rows, where the hardware cannot follow so many. A line lasts for several rounds of
+/// `steps`, so the rows take turns.
+fn prefetch(writer: &mut Writer, touch: &Touch, counter: &Expr, steps: u32, out: &mut Block) {
+    let (bytes, course) = (touch.ty.scalar.bytes(), touch.course.as_ref().expect("it can move"));
+    let turns = (target::LINE_BYTES as u32 / (steps * bytes)).clamp(1, touch.ty.lanes);
+    let round = Expr::binary(BinaryOp::Shr, counter.clone(), Expr::index(steps.ilog2().into()));
+    let turn = Polynomial::atom(Expr::binary(BinaryOp::And, round, Expr::index((turns - 1).into())));
+    let ahead = &(&turn * &course.across) + &(&course.along * &Polynomial::constant((PREFETCH_BYTES / bytes).into()));
+    for lane in (0..touch.ty.lanes).step_by(turns as usize) {
+        let mut access = in_lane(&touch.access, lane);
+        let last = access.index.last_mut().expect("an access has a subscript");
+        *last = Expr::binary(BinaryOp::Add, last.clone(), ahead.to_expr(Scalar::I64));
+        out.push(writer.stmt(StmtKind::Prefetch(access)));
+    }
 }
 
 /// Whether an access runs along rows, and no other comes between it and the edge of its block that it moves to.
@@ -91,7 +115,7 @@ fn can_move(cells: &Cells, at: usize) -> bool {
     };
     touch.certain
         && touch.is_strided()
-        && touch.ty.scalar != uir::Scalar::Bool
+        && touch.ty.scalar != Scalar::Bool
         && matches!(along, Some(1 | -1))
         && !cells.rivals(at).filter(|other| touch.written || cells.touches[*other].written).any(is_in_the_way)
 }

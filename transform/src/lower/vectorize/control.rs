@@ -4,9 +4,11 @@
 //! fault runs only while at least one lane is active.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use uir::{BinaryOp, Block, Expr, For, LabelId, Scalar, Stmt, StmtKind, Type, Usage, VarId};
+use uir::{BinaryOp, Block, Expr, ExprKind, For, LabelId, Scalar, Stmt, StmtKind, UnaryOp, Usage, VarId};
 
+use super::liveness::Blends;
 use super::variance::Variance;
 use super::{Shape, branches};
 use crate::lower::Writer;
@@ -15,19 +17,21 @@ use crate::weight;
 /// A side of a branch that costs more cycles than this is skipped when no lane takes it.
 const WORTH_SKIPPING: f64 = 8.0;
 
-pub struct Widened {
-    pub parts: Vec<VarId>,
-    /// How many masks enclose its declaration.
-    depth: usize,
-}
-
 /// The lanes that run a side of a branch, a labelled block or a partial strip.
 struct Mask {
     parts: Vec<VarId>,
     /// The label of the source that lanes leave this mask by, if it is a labelled block's.
     label: Option<LabelId>,
+    /// For a side of a branch, the lanes that pass it by.
+    others: Option<Vec<Expr>>,
     /// Where to go when no lane is left, once something needs to.
     done: Option<LabelId>,
+}
+
+impl Mask {
+    fn new(parts: Vec<VarId>) -> Self {
+        Self { parts, label: None, others: None, done: None }
+    }
 }
 
 pub struct Strip<'a> {
@@ -37,8 +41,10 @@ pub struct Strip<'a> {
     pub counter: VarId,
     pub base: VarId,
     pub variance: Variance,
-    pub variables: BTreeMap<VarId, Widened>,
-    body: Block,
+    /// The vectors of each variable that differs between lanes.
+    pub variables: BTreeMap<VarId, Vec<VarId>>,
+    body: Rc<Block>,
+    blends: Blends,
     masks: Vec<Mask>,
     /// Per reduction into a variable from outside, the partial results of the lanes.
     partials: BTreeMap<(VarId, BinaryOp), VarId>,
@@ -65,9 +71,10 @@ impl<'a> Strip<'a> {
             shape,
             counter: each.var,
             base,
+            blends: Blends::of(&body, &variance),
             variance,
             variables: BTreeMap::new(),
-            body,
+            body: Rc::new(body),
             masks: vec![],
             partials,
         }
@@ -83,7 +90,7 @@ impl<'a> Strip<'a> {
         let mut out = Block::new();
         let parts = (0..self.shape.parts).map(|part| self.before(end, part)).collect();
         let parts = self.declare_masks(&mut out, parts);
-        out.extend(self.masked(parts, None, &self.body.clone()));
+        out.extend(self.masked(Mask::new(parts), &self.body.clone()));
         out
     }
 
@@ -108,8 +115,8 @@ impl<'a> Strip<'a> {
         Expr::fold(BinaryOp::Or, union.expect("a strip has a part"))
     }
 
-    fn masked(&mut self, parts: Vec<VarId>, label: Option<LabelId>, block: &[Stmt]) -> Block {
-        self.masks.push(Mask { parts, label, done: None });
+    fn masked(&mut self, mask: Mask, block: &[Stmt]) -> Block {
+        self.masks.push(mask);
         let block = self.block(block);
         match self.masks.pop().and_then(|mask| mask.done) {
             Some(done) => vec![self.writer.stmt(StmtKind::Labelled(done, block))],
@@ -141,11 +148,11 @@ impl<'a> Strip<'a> {
                 let name = self.writer.function[*var].name.clone();
                 let values: Vec<_> = parts.map(|part| self.vector(value, part)).collect();
                 let parts = values.into_iter().map(|value| self.writer.declare(out, &name, value)).collect();
-                self.variables.insert(*var, Widened { parts, depth: self.masks.len() });
+                self.variables.insert(*var, parts);
             }
-            StmtKind::Assign(var, value) if self.variance.variable(*var) => self.assign(*var, value, out),
+            StmtKind::Assign(var, value) if self.variance.variable(*var) => self.assign(stmt, *var, value, out),
             StmtKind::Reduce(var, op, value) if self.variance.variable(*var) => {
-                self.assign(*var, &Expr::binary(*op, self.writer.function.read(*var), value.clone()), out);
+                self.assign(stmt, *var, &Expr::binary(*op, self.writer.function.read(*var), value.clone()), out);
             }
             StmtKind::Reduce(var, op, value) if self.partials.contains_key(&(*var, *op)) => {
                 let partial = self.partials[&(*var, *op)];
@@ -179,28 +186,22 @@ impl<'a> Strip<'a> {
                 let all = Expr::boolean(true).broadcast(self.shape.lanes);
                 let parts = parts.map(|part| self.mask(part).unwrap_or(all.clone())).collect();
                 let parts = self.declare_masks(out, parts);
-                out.extend(self.masked(parts, Some(*label), body));
+                out.extend(self.masked(Mask { label: Some(*label), ..Mask::new(parts) }, body));
                 self.recheck(stmt, out);
             }
             StmtKind::Exit(label) if self.variance.label(*label) => self.exit(*label, out),
             _ => {
                 let mut copy = stmt.clone();
-                copy.blocks_mut().into_iter().for_each(|inner| *inner = self.block(inner));
+                copy.blocks_mut().into_iter().zip(stmt.blocks()).for_each(|(new, old)| *new = self.block(old));
                 out.push(copy);
             }
         }
     }
 
-    fn assign(&mut self, var: VarId, value: &Expr, out: &mut Block) {
-        let Widened { parts, depth } = &self.variables[&var];
-        for (part, target) in (0..).zip(parts) {
-            let new = self.vector(value, part);
-            // Lanes that are idle where the variable is declared never read it.
-            let value = if *depth == self.masks.len() {
-                new
-            } else {
-                self.merged(new, self.writer.function.read(*target), part)
-            };
+    fn assign(&mut self, stmt: &Stmt, var: VarId, value: &Expr, out: &mut Block) {
+        for (part, target) in (0..).zip(&self.variables[&var]) {
+            let (new, old) = (self.vector(value, part), self.writer.function.read(*target));
+            let value = if self.blends.has(stmt) { self.merged(new, old, part) } else { new };
             out.push(self.writer.stmt(StmtKind::Assign(*target, value)));
         }
     }
@@ -218,20 +219,20 @@ impl<'a> Strip<'a> {
         out.push(self.writer.counted(lane, [Expr::index(0), Expr::index(self.shape.lanes.into())], 1, vec![copy]));
     }
 
-    fn branch(&mut self, condition: &Expr, sides: [&Block; 2], out: &mut Block) {
-        let parts = 0..self.shape.parts;
-        let tests = parts.clone().map(|part| self.vector(condition, part)).collect();
-        let tests = self.declare_masks(out, tests);
-        for (side, negate) in sides.into_iter().zip([false, true]).filter(|(side, _)| !side.is_empty()) {
-            let lanes = |part: u32| {
-                let test = Expr::var(tests[part as usize], Type::from(Scalar::Bool).with_lanes(self.shape.lanes));
-                let test = if negate { test.negated() } else { test };
-                self.mask(part).into_iter().fold(test, |test, mask| Expr::binary(BinaryOp::And, mask, test))
-            };
-            let lanes = parts.clone().map(lanes).collect();
+    fn branch(&mut self, condition: &Expr, [then, otherwise]: [&Block; 2], out: &mut Block) {
+        let (condition, sides) = match &condition.kind {
+            ExprKind::Unary(UnaryOp::Not, opposite) => (&**opposite, [(then, true), (otherwise, false)]),
+            _ => (condition, [(then, false), (otherwise, true)]),
+        };
+        let tests = (0..self.shape.parts).map(|part| self.vector(condition, part)).collect();
+        let tests: Vec<_> = self.declare_masks(out, tests).into_iter().map(|var| self.writer.function.read(var)).collect();
+        let taking = |negate| tests.iter().map(move |test| if negate { test.clone().negated() } else { test.clone() });
+        for (side, negate) in sides.into_iter().filter(|(side, _)| !side.is_empty()) {
+            let within = |(part, test)| self.mask(part).into_iter().fold(test, |test, mask| Expr::binary(BinaryOp::And, mask, test));
+            let lanes = (0..).zip(taking(negate)).map(within).collect();
             let lanes = self.declare_masks(out, lanes);
             let any = self.any(&lanes);
-            let block = self.masked(lanes, None, side);
+            let block = self.masked(Mask { others: Some(taking(!negate).collect()), ..Mask::new(lanes) }, side);
             if self.is_harmless(side) {
                 out.extend(block);
             } else {
@@ -260,13 +261,15 @@ impl<'a> Strip<'a> {
         let target =
             self.masks.iter().rposition(|mask| mask.label == Some(label)).expect("the label encloses its exit");
         let (leaving, outer) = self.masks[target..].split_last().expect("it holds the target");
-        for (var, gone) in outer.iter().flat_map(|mask| mask.parts.iter().zip(&leaving.parts)) {
-            let left = Expr::binary(
-                BinaryOp::And,
-                self.writer.function.read(*var),
-                self.writer.function.read(*gone).negated(),
-            );
-            out.push(self.writer.stmt(StmtKind::Assign(*var, left)));
+        for (depth, mask) in outer.iter().rev().enumerate() {
+            for (part, var) in mask.parts.iter().enumerate() {
+                let staying = match &leaving.others {
+                    Some(others) if depth == 0 => others[part].clone(),
+                    _ => self.writer.function.read(leaving.parts[part]).negated(),
+                };
+                let left = Expr::binary(BinaryOp::And, self.writer.function.read(*var), staying);
+                out.push(self.writer.stmt(StmtKind::Assign(*var, left)));
+            }
         }
         out.push(self.leave());
     }

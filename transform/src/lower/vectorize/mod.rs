@@ -3,6 +3,7 @@
 
 mod branches;
 mod control;
+mod liveness;
 mod values;
 mod variance;
 
@@ -49,7 +50,7 @@ fn is_supported(body: &[Stmt]) -> bool {
     !uir::any_stmt(body, &|stmt| {
         let sequential = !matches!(&stmt.kind, StmtKind::For(each) if each.axis != Axis::Loop);
         !sequential
-            || matches!(stmt.kind, StmtKind::Allocate { .. } | StmtKind::Version { .. })
+            || matches!(stmt.kind, StmtKind::Allocate { .. } | StmtKind::Version { .. } | StmtKind::Prefetch(_))
             || stmt
                 .exprs()
                 .iter()

@@ -18,7 +18,7 @@ impl Strip<'_> {
         }
         let vector = |operand: &Expr| self.vector(operand, part);
         let kind = match &expr.kind {
-            ExprKind::Var(var) => ExprKind::Var(self.variables[var].parts[part as usize]),
+            ExprKind::Var(var) => ExprKind::Var(self.variables[var][part as usize]),
             ExprKind::Load(access) => ExprKind::Load(self.access(access, part)),
             ExprKind::Call(call) => ExprKind::Call(Call {
                 routine: call.routine,
