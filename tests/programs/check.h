@@ -1,6 +1,9 @@
 /* Inputs and digests for the programs in this folder. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* A value that no compiler can know before run time. */
 static inline int hidden(int value) {
@@ -30,3 +33,15 @@ static inline void show(const char *label, const void *data, size_t bytes) {
         hash = (hash ^ ((const unsigned char *)data)[i]) * 1099511628211ull;
     printf("%s %016llx\n", label, hash);
 }
+
+/* A copy of `bytes` bytes that ends where memory does, or with `at_start` begins there. */
+static inline void *fenced(const void *data, size_t bytes, int at_start) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), room = (bytes + page - 1) / page * page;
+    char *all = mmap(NULL, room + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (all == MAP_FAILED || mprotect(all + page, room, PROT_READ | PROT_WRITE))
+        abort();
+    return memcpy(all + page + (at_start ? 0 : room - bytes), data, bytes);
+}
+
+/* `RANDOM`, against a guard page: before it if `count` is a multiple of 3, else after it. */
+#define FENCED(type, count, divisor) fenced(RANDOM(type, count, divisor), sizeof(type) * (count), (count) % 3 == 0)

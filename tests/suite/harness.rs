@@ -25,11 +25,13 @@ pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into()
 }
 
-/// Checks every C file of a folder, or with `ONLY=name` those whose path contains that, and names all that fail.
+/// Checks every C or UIR file of a folder, or with `ONLY=name` those whose path contains that, and names all that fail.
 pub fn each_program(folder: &str, check: impl Fn(&str) + Sync) {
     let paths = std::fs::read_dir(in_repository(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let mut programs: Vec<_> =
-        paths.map(|path| path.display().to_string()).filter(|path| path.ends_with(".c")).collect();
+    let mut programs: Vec<_> = paths
+        .map(|path| path.display().to_string())
+        .filter(|path| path.ends_with(".c") || path.ends_with(".uir"))
+        .collect();
     assert!(!programs.is_empty(), "{folder} has no programs");
     programs.retain(|path| path.contains(&std::env::var("ONLY").unwrap_or_default()));
     programs.sort();

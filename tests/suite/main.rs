@@ -5,6 +5,7 @@ mod dependences;
 mod harness;
 mod launcher;
 mod linking;
+mod lowering;
 mod openmp;
 mod programs;
 mod reports;

@@ -8,7 +8,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use uir::interpret::{Argument, Memory, Number, Options, Outcome, run};
 use uir::{Function, Isa, Param, Scalar};
-use uirc_c::pipeline::{Region, Translation, lower, on_workers};
+use uirc_c::pipeline::{Translation, lower, on_workers};
 
 use crate::harness::each_program;
 
@@ -26,7 +26,10 @@ fn every_stage_keeps_the_meaning_and_round_trips() {
         assert_eq!(translation.failures, [""; 0]);
         for region in &translation.regions {
             let line = translation.unit.loops()[region.id.0 as usize].line;
-            compared.fetch_add(check_region(region, &format!("{source}:{line}")), Ordering::Relaxed);
+            compared.fetch_add(
+                check_region(&region.plain, &region.scheduled, &format!("{source}:{line}")),
+                Ordering::Relaxed,
+            );
             regions.fetch_add(1, Ordering::Relaxed);
         }
     });
@@ -35,7 +38,7 @@ fn every_stage_keeps_the_meaning_and_round_trips() {
 }
 
 /// Returns on how many inputs the stages were compared.
-fn check_region(Region { plain, scheduled, .. }: &Region, place: &str) -> usize {
+pub fn check_region(plain: &Function, scheduled: &Function, place: &str) -> usize {
     let mut stages = vec![("schedule", scheduled.clone())];
     lower(scheduled, |pass, function| stages.push((pass, function.clone()))).unwrap();
     stages.dedup_by(|later, earlier| later.1 == earlier.1);

@@ -56,7 +56,7 @@ impl Printer<'_> {
     }
 
     pub fn compare(&mut self, op: CompareOp, left: &Value, right: &Value) -> Value {
-        let (ty, (symbol, on_integers, on_floats)) = (left.ty(), spellings(op));
+        let (ty, (symbol, ..)) = (left.ty(), spellings(op));
         let text = format!("({left} {symbol} {right})");
         if !ty.is_vector() {
             return Value::new(text, Scalar::Bool);
@@ -67,17 +67,7 @@ impl Printer<'_> {
         }
         let (kind, args) = (self.mask_for(ty), [left.clone(), right.clone()]);
         match kind {
-            Kind::Bits(_) if self.fits(ty) => {
-                let (mnemonic, predicate) = match ty.scalar {
-                    Scalar::F32 | Scalar::F64 => ("vcmp", on_floats),
-                    scalar => (if scalar.is_signed() { "vpcmp" } else { "vpcmpu" }, on_integers),
-                };
-                self.instruction(
-                    &format!("{mnemonic}{} ${predicate}, %2, %1, %0", lane_letters(ty.scalar)),
-                    kind,
-                    &args,
-                )
-            }
+            Kind::Bits(_) if self.fits(ty) => self.compare_to_bits(op, left, right, None),
             Kind::Bits(_) => self.compose(&format!("compare {symbol}"), kind, &args, |_, params| {
                 let bit =
                     |lane| format!("(unsigned long)({}[{lane}] {symbol} {}[{lane}]) << {lane}", params[0], params[1]);
@@ -85,6 +75,22 @@ impl Printer<'_> {
             }),
             _ => Value::new(format!("(({}){text})", self.type_name(kind)), kind),
         }
+    }
+
+    /// The comparison of AVX-512, which can turn off the lanes outside a mask for nothing.
+    pub fn compare_to_bits(&mut self, op: CompareOp, left: &Value, right: &Value, within: Option<&Value>) -> Value {
+        let (ty, (_, on_integers, on_floats)) = (left.ty(), spellings(op));
+        let (mnemonic, predicate) = match ty.scalar {
+            Scalar::F32 | Scalar::F64 => ("vcmp", on_floats),
+            scalar => (if scalar.is_signed() { "vpcmp" } else { "vpcmpu" }, on_integers),
+        };
+        let masked = if within.is_some() { "%{%3%}" } else { "" };
+        let template = format!("{mnemonic}{} ${predicate}, %2, %1, %0{masked}", lane_letters(ty.scalar));
+        self.instruction(
+            &template,
+            Kind::Bits(ty.lanes),
+            &[left, right].into_iter().chain(within).cloned().collect_vec(),
+        )
     }
 
     pub fn select(&mut self, condition: &Value, then: &Value, otherwise: &Value) -> Value {

@@ -107,9 +107,18 @@ impl Printer<'_> {
 
     fn binary_expr(&mut self, op: BinaryOp, left: &Expr, right: &Expr, exact: bool) -> Value {
         let left = self.expr(left);
-        if let (BinaryOp::And, Kind::Bits(_), ExprKind::Unary(UnaryOp::Not, off)) = (op, left.kind, &right.kind) {
-            let off = self.expr(off);
-            return self.mask_without(&left, &off);
+        match (op, left.kind, &right.kind) {
+            (BinaryOp::And, Kind::Bits(_), ExprKind::Unary(UnaryOp::Not, off)) => {
+                let off = self.expr(off);
+                return self.mask_without(&left, &off);
+            }
+            (BinaryOp::And, Kind::Bits(_), ExprKind::Compare(op, a, b))
+                if self.fits(a.ty) && a.ty.scalar != Scalar::Bool =>
+            {
+                let [a, b] = self.exprs([a, b]);
+                return self.compare_to_bits(*op, &a, &b, Some(&left));
+            }
+            _ => {}
         }
         let constant = self.definitions.constant(right);
         let right = constant.as_ref().unwrap_or(right);

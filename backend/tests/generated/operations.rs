@@ -71,6 +71,13 @@ fn cases(scalar: Scalar, lanes: u32, register: u32) -> Vec<String> {
     put(Bool, &["(a < b) & k | ~(a == c) ^ k", "(a < b) ? k : a != c", "broadcast(n > 2, L) & (a < b)"]);
     let picks = (0..lanes).map(|lane| noise(lane.into()) % u64::from(2 * lanes)).join(", ");
     put(scalar, &[&format!("shuffle(a, b, [{picks}])"), "broadcast(lane(a, n - 2), L)"]);
+    let list = |picks: std::ops::Range<u32>| picks.into_iter().join(", ");
+    if lanes > 2 {
+        let half = |from: u32| format!("shuffle(a, b, [{}])", list(from..from + lanes / 2));
+        let mixed = (0..lanes).map(|lane| noise(lane.into()) % u64::from(lanes)).join(", ");
+        put(scalar, &[&format!("shuffle({}, {}, [{}])", half(lanes / 2), half(lanes), list(0..lanes))]);
+        put(scalar, &[&format!("shuffle({}, {}, [{mixed}])", half(1), half(lanes + lanes / 2))]);
+    }
     let folds: &[&str] = if scalar.is_integer() { &["+", "*", "min", "max", "&", "|", "^"] } else { &[] };
     for op in if scalar == Bool { &["&", "|", "^"] } else { folds } {
         put(scalar, &[&format!("broadcast(fold({op}, a), L)")]);

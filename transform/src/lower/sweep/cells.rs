@@ -57,15 +57,8 @@ pub struct Touch {
     pub position: usize,
     /// Whether every step runs it, and under the same mask.
     pub certain: bool,
+    pub strided: bool,
     pub course: Option<Course>,
-}
-
-impl Touch {
-    /// Whether it needs a load or store for each lane.
-    pub fn is_strided(&self) -> bool {
-        let across = self.course.as_ref().map(|course| course.across.as_constant());
-        self.ty.is_vector() && across.is_some_and(|across| across.is_none_or(|across| across.abs() > 4))
-    }
 }
 
 /// The accesses of a loop that counts up by one, in the order in which they run.
@@ -124,6 +117,7 @@ impl<'a> Cells<'a> {
                     written,
                     position,
                     certain: always && access.mask.as_deref().is_none_or(is_steady),
+                    strided: is_strided(function, access),
                     course: course(function, access, each.var, &is_steady),
                 });
             });
@@ -202,6 +196,11 @@ pub fn offsets(function: &Function, access: &Access) -> Option<[Polynomial; 2]> 
         offset = [0, 1].map(|at| &(&offset[at] * &extent) + &own[at]);
     }
     Some(offset)
+}
+
+/// Whether the lanes of an access are evenly spaced, and so far apart that each needs a load or store of its own.
+pub fn is_strided(function: &Function, access: &Access) -> bool {
+    offsets(function, access).is_some_and(|[_, across]| across.as_constant().is_none_or(|across| across.abs() > 4))
 }
 
 fn course(function: &Function, access: &Access, counter: VarId, is_steady: &impl Fn(&Expr) -> bool) -> Option<Course> {

@@ -111,13 +111,13 @@ fn assemble(load: &Expr, mut vectors: Vec<(Expr, BTreeMap<u32, u32>)>) -> Expr {
 fn plan(cells: &Cells, at: usize) -> Option<Vec<Source>> {
     let load = &cells.touches[at];
     let is_stored = cells.rivals(at).any(|other| cells.touches[other].written);
-    if load.written || !load.certain || !load.ty.is_vector() || !(load.is_strided() || is_stored) {
+    if load.written || !load.certain || !load.ty.is_vector() || !(load.strided || is_stored) {
         return None;
     }
     let mut candidates = sources(cells, at)?;
     // A contiguous load is as fast as a shuffle, unless it has to wait for a store.
     let waits = candidates.iter().any(|source| cells.touches[source.touch].written && source.steps > 0);
-    if !load.is_strided() && !waits {
+    if !load.strided && !waits {
         return None;
     }
     let (mut chosen, mut missing) = (Vec::new(), load.ty.lanes as usize);

@@ -11,6 +11,7 @@ mod transpose;
 use uir::{Axis, BinaryOp, Block, CompareOp, Expr, For, Function, StmtKind};
 
 use super::{Writer, each_loop};
+pub use cells::is_strided;
 use cells::{Aliases, Cells};
 
 pub fn run(function: &mut Function) {

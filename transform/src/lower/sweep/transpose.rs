@@ -114,7 +114,7 @@ fn can_move(cells: &Cells, at: usize) -> bool {
         steps.cartesian_product(0..touch.ty.lanes).any(|(step, lane)| theirs.lane(own.cell(lane, 0), step).is_some())
     };
     touch.certain
-        && touch.is_strided()
+        && touch.strided
         && touch.ty.scalar != Scalar::Bool
         && matches!(along, Some(1 | -1))
         && !cells.rivals(at).filter(|other| touch.written || cells.touches[*other].written).any(is_in_the_way)

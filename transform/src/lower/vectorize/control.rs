@@ -10,7 +10,7 @@ use uir::{BinaryOp, Block, Expr, ExprKind, For, LabelId, Scalar, Stmt, StmtKind,
 
 use super::liveness::Blends;
 use super::variance::Variance;
-use super::{Shape, branches};
+use super::{Shape, branches, tidy};
 use crate::lower::Writer;
 use crate::weight;
 
@@ -31,6 +31,11 @@ struct Mask {
 impl Mask {
     fn new(parts: Vec<VarId>) -> Self {
         Self { parts, label: None, others: None, done: None }
+    }
+
+    /// Whether it is the mask of a partial strip.
+    fn is_outermost(&self) -> bool {
+        self.label.is_none() && self.others.is_none()
     }
 }
 
@@ -82,7 +87,7 @@ impl<'a> Strip<'a> {
 
     /// The code of a strip whose lanes all run.
     pub fn whole(&mut self) -> Block {
-        self.block(&self.body.clone())
+        tidy::run(self.block(&self.body.clone()))
     }
 
     /// The code of a strip whose first lane runs, and the others if they come before `end`.
@@ -91,7 +96,7 @@ impl<'a> Strip<'a> {
         let parts = (0..self.shape.parts).map(|part| self.before(end, part)).collect();
         let parts = self.declare_masks(&mut out, parts);
         out.extend(self.masked(Mask::new(parts), &self.body.clone()));
-        out
+        tidy::run(out)
     }
 
     /// Folds the lanes of each reduction into its variable.
@@ -199,9 +204,14 @@ impl<'a> Strip<'a> {
     }
 
     fn assign(&mut self, stmt: &Stmt, var: VarId, value: &Expr, out: &mut Block) {
+        // Lanes beyond the end of the loop never read anything.
+        let mask = self.masks.iter().rev().nth(self.blends.ignored(stmt)).filter(|mask| !mask.is_outermost());
         for (part, target) in (0..).zip(&self.variables[&var]) {
             let (new, old) = (self.vector(value, part), self.writer.function.read(*target));
-            let value = if self.blends.has(stmt) { self.merged(new, old, part) } else { new };
+            let value = match mask {
+                Some(mask) => Expr::select(self.writer.function.read(mask.parts[part as usize]), new, old),
+                None => new,
+            };
             out.push(self.writer.stmt(StmtKind::Assign(*target, value)));
         }
     }
@@ -225,10 +235,13 @@ impl<'a> Strip<'a> {
             _ => (condition, [(then, false), (otherwise, true)]),
         };
         let tests = (0..self.shape.parts).map(|part| self.vector(condition, part)).collect();
-        let tests: Vec<_> = self.declare_masks(out, tests).into_iter().map(|var| self.writer.function.read(var)).collect();
+        let tests: Vec<_> =
+            self.declare_masks(out, tests).into_iter().map(|var| self.writer.function.read(var)).collect();
         let taking = |negate| tests.iter().map(move |test| if negate { test.clone().negated() } else { test.clone() });
         for (side, negate) in sides.into_iter().filter(|(side, _)| !side.is_empty()) {
-            let within = |(part, test)| self.mask(part).into_iter().fold(test, |test, mask| Expr::binary(BinaryOp::And, mask, test));
+            let within = |(part, test)| {
+                self.mask(part).into_iter().fold(test, |test, mask| Expr::binary(BinaryOp::And, mask, test))
+            };
             let lanes = (0..).zip(taking(negate)).map(within).collect();
             let lanes = self.declare_masks(out, lanes);
             let any = self.any(&lanes);

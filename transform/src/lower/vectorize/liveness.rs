@@ -2,24 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use uir::{LabelId, Stmt, StmtKind, Usage, VarId};
+use uir::{LabelId, Stmt, StmtKind, VarId};
 
 use super::variance::Variance;
 
 type Live = BTreeSet<VarId>;
 
-/// Holds the addresses of the assignments that need no blend, so a copy of a statement gets one.
-pub struct Blends(BTreeSet<*const Stmt>);
+/// For each assignment, by its address, how many of the innermost masks around it it may ignore.
+pub struct Blends(BTreeMap<*const Stmt, usize>);
 
 impl Blends {
     pub fn of(body: &[Stmt], variance: &Variance) -> Self {
-        let mut walk = Walk { variance, after: BTreeMap::new(), plain: BTreeSet::new() };
-        walk.block(body, Live::new(), &Live::new());
-        Self(walk.plain)
+        let mut walk = Walk { variance, after: BTreeMap::new(), waiting: vec![], ignored: BTreeMap::new() };
+        walk.block(body, Live::new());
+        Self(walk.ignored)
     }
 
-    pub fn has(&self, stmt: &Stmt) -> bool {
-        !self.0.contains(&std::ptr::from_ref(stmt))
+    pub fn ignored(&self, stmt: &Stmt) -> usize {
+        self.0.get(&std::ptr::from_ref(stmt)).copied().unwrap_or(0)
     }
 }
 
@@ -27,52 +27,63 @@ struct Walk<'a> {
     variance: &'a Variance,
     /// What is live after each labelled block.
     after: BTreeMap<LabelId, Live>,
-    plain: BTreeSet<*const Stmt>,
+    /// For each enclosing mask, what is live where the lanes that it turns off will go on.
+    waiting: Vec<Live>,
+    ignored: BTreeMap<*const Stmt, usize>,
 }
 
 impl Walk<'_> {
-    /// What is live before a block, given what is after it. `waiting` is live where the idle lanes will go on.
-    fn block(&mut self, block: &[Stmt], after: Live, waiting: &Live) -> Live {
-        block.iter().rfold(after, |after, stmt| self.stmt(stmt, after, waiting))
+    /// What is live before a block, given what is after it.
+    fn block(&mut self, block: &[Stmt], after: Live) -> Live {
+        block.iter().rfold(after, |after, stmt| self.stmt(stmt, after))
     }
 
-    fn stmt(&mut self, stmt: &Stmt, mut live: Live, waiting: &Live) -> Live {
-        let waiting_too = |splits: bool, more: &Live| if splits { waiting | more } else { waiting.clone() };
+    /// The same for a block that has a mask if it `splits` the lanes.
+    fn masked(&mut self, block: &[Stmt], after: &Live, splits: bool, waiting: &Live) -> Live {
+        let depth = self.waiting.len();
+        self.waiting.extend(splits.then(|| waiting.clone()));
+        let before = self.block(block, after.clone());
+        self.waiting.truncate(depth);
+        before
+    }
+
+    fn stmt(&mut self, stmt: &Stmt, mut live: Live) -> Live {
         match &stmt.kind {
             StmtKind::Let(var, _) => _ = live.remove(var),
             StmtKind::Assign(var, _) | StmtKind::Reduce(var, ..) => {
-                self.plain.extend((!waiting.contains(var)).then_some(std::ptr::from_ref(stmt)));
+                let ignored = self.waiting.iter().rev().take_while(|waiting| !waiting.contains(var)).count();
+                self.ignored.insert(std::ptr::from_ref(stmt), ignored);
                 if let StmtKind::Assign(..) = stmt.kind {
                     live.remove(var);
+                } else {
+                    live.insert(*var);
                 }
             }
             StmtKind::If(condition, then, otherwise) => {
                 let splits = self.variance.expr(condition);
-                let second = self.block(otherwise, live.clone(), &waiting_too(splits, &live));
-                live = &self.block(then, live, &waiting_too(splits, &second)) | &second;
+                let second = self.masked(otherwise, &live, splits, &live);
+                live = &self.masked(then, &live, splits, &second) | &second;
             }
             StmtKind::Labelled(label, body) => {
                 self.after.insert(*label, live.clone());
-                let waiting = waiting_too(self.variance.label(*label), &live);
-                live = self.block(body, live, &waiting);
+                live = self.masked(body, &live, self.variance.label(*label), &live);
             }
             StmtKind::Exit(label) => live = self.after.get(label).cloned().unwrap_or_default(),
             StmtKind::For(uir::For { body, .. }) | StmtKind::While { body, .. } => {
-                // The next round may read whatever the loop reads, or leave by any exit.
-                let usage = Usage::of(std::slice::from_ref(stmt));
-                live.extend(usage.read.difference(&usage.declared));
-                uir::each_stmt(body, &mut |stmt| {
-                    if let StmtKind::Exit(label) = stmt.kind {
-                        live.extend(
-                            self.after.get(&label).into_iter().flatten().filter(|var| !usage.declared.contains(var)),
-                        );
-                    }
-                });
-                self.block(body, live.clone(), waiting);
+                if matches!(&stmt.kind, StmtKind::While { condition, .. } if condition.as_int() == Some(1)) {
+                    live.clear();
+                }
+                read_by(stmt, &mut live);
+                live.extend(self.block(body, Live::new()));
+                self.block(body, live.clone());
             }
             _ => {}
         }
-        stmt.exprs().into_iter().for_each(|expr| expr.walk(&mut |expr| live.extend(expr.as_var())));
+        read_by(stmt, &mut live);
         live
     }
+}
+
+fn read_by(stmt: &Stmt, live: &mut Live) {
+    stmt.exprs().into_iter().for_each(|expr| expr.walk(&mut |expr| live.extend(expr.as_var())));
 }

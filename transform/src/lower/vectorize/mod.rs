@@ -4,13 +4,18 @@
 mod branches;
 mod control;
 mod liveness;
+mod tidy;
 mod values;
 mod variance;
 
-use uir::polynomial::Polynomial;
-use uir::{Axis, BinaryOp, Block, CompareOp, Expr, ExprKind, For, Function, Isa, Scalar, Stmt, StmtKind, Usage};
+use std::collections::BTreeSet;
 
-use super::{Writer, each_loop, offset};
+use uir::polynomial::Polynomial;
+use uir::{
+    Axis, BinaryOp, Block, CompareOp, Expr, ExprKind, For, Function, Isa, Scalar, Stmt, StmtKind, Usage, Variable,
+};
+
+use super::{Writer, each_loop, offset, sweep};
 use crate::target;
 use control::Strip;
 
@@ -75,6 +80,9 @@ fn strips(mut writer: Writer, mut each: For, limit: Option<u32>, isa: Isa, out: 
     });
     let Some(shape) = shape.flatten() else { return out.push(writer.stmt(StmtKind::For(each))) };
     let width = shape.width();
+    if isa != Isa::Avx512 {
+        widen_results(writer.function, &mut each.body, shape.counter);
+    }
     if let Some(trips) = trips.filter(|trips| trips % width == 0 && trips / width <= MOST_WRITTEN_OUT) {
         let mut strip = Strip::new(writer, &each, shape, out);
         for first in (0..trips).step_by(width as usize) {
@@ -106,6 +114,38 @@ fn strips(mut writer: Writer, mut each: For, limit: Option<u32>, isa: Isa, out: 
     strip.finish(out);
 }
 
+/// Gives a type as wide as a mask's lanes to each integer that inner loops set and never read, such as a count of
+/// rounds. Its blends then need no narrower copy of the mask.
+fn widen_results(function: &mut Function, body: &mut Block, wide: Scalar) {
+    let (mut set, mut read) = (BTreeSet::new(), BTreeSet::new());
+    uir::each_stmt(body, &mut |stmt| match &stmt.kind {
+        StmtKind::For(_) | StmtKind::While { .. } => {
+            let usage = Usage::of(std::slice::from_ref(stmt));
+            set.extend(
+                usage.changed_outside().filter(|_| {
+                    uir::escapes(std::slice::from_ref(stmt)) || matches!(stmt.kind, StmtKind::While { .. })
+                }),
+            );
+            read.extend(usage.read);
+        }
+        StmtKind::Reduce(var, BinaryOp::Min | BinaryOp::Max, _) => _ = read.insert(*var),
+        _ => {}
+    });
+    for var in &(&set - &read) & &Usage::of(body).declared {
+        let Variable { name, ty } = function[var].clone();
+        if ty.scalar.is_integer() && ty.scalar.bytes() < wide.bytes() {
+            let new = function.add_variable(name, wide);
+            uir::substitute(body, var, &function.read(new).cast(ty.scalar));
+            uir::each_stmt_mut(body, &mut |stmt| {
+                if let Some(target) = stmt.target_mut().filter(|target| **target == var) {
+                    *target = new;
+                    stmt.exprs_mut().into_iter().for_each(|value| *value = value.clone().cast(wide));
+                }
+            });
+        }
+    }
+}
+
 /// The most lanes at which no value outgrows a register, and as many vectors as there are registers to keep in flight.
 fn choose_shape(function: &mut Function, each: &For, limit: Option<u32>, isa: Isa) -> Option<Shape> {
     let registers = target::registers(isa);
@@ -119,19 +159,26 @@ fn choose_shape(function: &mut Function, each: &For, limit: Option<u32>, isa: Is
         }
         _ => widest = stmt.exprs().into_iter().map(bytes).fold(widest, u32::max),
     });
-    let mut carried = 0;
+    let (mut carried, mut in_flight) = (0, target::VECTORS_IN_FLIGHT);
     uir::each_stmt(&trial, &mut |stmt| {
         if let StmtKind::For(For { body, .. }) | StmtKind::While { body, .. } = &stmt.kind {
-            let in_registers =
-                |var: &uir::VarId| function[*var].ty.is_vector() && function[*var].ty.scalar != Scalar::Bool;
+            let in_registers = |var: &uir::VarId| {
+                function[*var].ty.is_vector() && (function[*var].ty.scalar != Scalar::Bool || isa != Isa::Avx512)
+            };
             carried = carried.max(Usage::of(body).changed_outside().filter(in_registers).count() as u32);
+            // Transposed blocks take several registers for each vector, and a stream for each lane.
+            uir::each_access(body, &mut |access, _| {
+                if sweep::is_strided(function, access) {
+                    in_flight = 2;
+                }
+            });
         }
     });
     function.variables.truncate(known.0);
     function.labels = known.1;
     let limit = 1 << limit.unwrap_or(u32::MAX).max(1).ilog2();
     let lanes = (registers.bytes / widest).min(limit);
-    let room = (registers.count * 3 / 4 / carried.max(1)).clamp(1, target::VECTORS_IN_FLIGHT);
+    let room = (registers.count * 3 / 4 / carried.max(1)).clamp(1, in_flight);
     let parts = if uir::has_loop(&each.body) { (1 << room.ilog2()).min(limit / lanes) } else { 1 };
     (lanes > 1).then(|| Shape::new(isa, lanes, parts))
 }
