@@ -52,7 +52,11 @@ pub fn run<'c>(model: &mut Model<'c>, strips: &Header, depth: usize, mut node: N
         let original = Access { buffer, index: reference.index.clone(), mask: None, span };
         let packed = Access { buffer: scratch, index, mask: None, span };
 
-        let kept: Vec<_> = (0..depth).chain(rows).chain([lane]).collect();
+        let offset = model.offset(buffer, &reference.index);
+        let slope = rows.last().and_then(|row| offset.slope(placed.counters[*row])?.as_constant());
+        let mut kept: Vec<_> = (0..depth).chain(rows).collect();
+        // Lanes that each run along a row go outside the loop that does, so that the copy is transposed in registers.
+        kept.insert(kept.len() - usize::from(matches!(slope, Some(1 | -1))), lane);
         let projection = read.select(kept.iter().copied());
         let copy =
             Stmt::new(StmtKind::Store(packed.clone(), Expr::new(ExprKind::Load(original.clone()), element)), span);

@@ -15,6 +15,8 @@ const VECTOR_LOAD: f64 = 0.7;
 const VECTOR_STORE: f64 = 1.3;
 const LANE_LOAD: f64 = 0.9;
 const LANE_STORE: f64 = 1.3;
+/// What a vector costs on top when its lanes run along rows, which are moved in blocks and transposed.
+const TRANSPOSE: f64 = 1.5;
 /// The share of lanes that still work in a loop which each leaves in its own time.
 const DIVERGENT_USE: f64 = 0.6;
 
@@ -77,6 +79,7 @@ impl Placed<'_> {
         };
         for stream in &profile.streams {
             let still = |level: &Level| stream.strides[level.dimension] == Some(0.0);
+            let along = |level: &Level| stream.strides[level.dimension].map(f64::abs) == Some(stream.bytes);
             let [scalar, whole, lane] = if stream.written {
                 [weight::STORE, VECTOR_STORE, LANE_STORE]
             } else {
@@ -86,6 +89,7 @@ impl Placed<'_> {
                 None => scalar,
                 Some(Some(0.0)) => scalar / strip,
                 Some(Some(stride)) if stride.abs() == stream.bytes || self.is_packed(stream) => whole / lanes,
+                Some(Some(_)) if !profile.branches && innermost.is_some_and(along) => (whole + TRANSPOSE) / lanes,
                 Some(_) => lane,
             };
             cycles /= unroll.filter(|level| still(level)).map_or(1.0, |_| rows);
