@@ -20,6 +20,8 @@ pub struct Model<'c> {
     pub privates: Vec<Private>,
     /// The buffers of which the region keeps part in a copy for a while, so that no other name may reach them.
     pub cached: BTreeSet<BufferId>,
+    /// The counters of loops over borders, which have only a few iterations.
+    pub borders: BTreeSet<VarId>,
     pub(crate) facts: Facts<'c>,
     pub(crate) shapes: Vec<Shape<'c>>,
 }

@@ -13,7 +13,7 @@ void substitute(int n, int m, const double (*lower)[n], double (*x)[m]) {
 
 void eliminate(int n, double (*a)[n]) {
     for (int k = 0; k < n; k++) // expect: sequential "in tiles"
-        for (int i = k + 1; i < n; i++) { // expect: vector-outer, ilp
+        for (int i = k + 1; i < n; i++) { // expect: thread, vector-outer, ilp
             a[i][k] /= a[k][k];
             for (int j = k + 1; j < n; j++) // expect: thread, vector-inner
                 a[i][j] -= a[i][k] * a[k][j];

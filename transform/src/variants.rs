@@ -28,13 +28,17 @@ impl<'c> Variant<'c> {
     pub fn ranked(prepared: Prepared, model: Model<'c>, graph: Graph<'c>) -> Result<Vec<Self>, Decline> {
         let plain = Self::new(prepared, model, graph, None)?;
         // A form that cannot be analysed within the limits is only one choice less.
+        let peeled = plain.peeled().ok().flatten().filter(|peeled| peeled.choice.cycles < MARGIN * plain.choice.cycles);
+        let base = peeled.as_ref().unwrap_or(&plain);
         let mut others: Vec<_> =
-            [plain.expanded(), plain.handed_over()].into_iter().filter_map(|other| other.ok().flatten()).collect();
-        others.extend((0..TILED_DEPTHS).flat_map(|depth| plain.tiled(depth).unwrap_or_default()));
-        for Self { choice, .. } in [&plain].into_iter().chain(&others) {
+            [base.expanded(), base.handed_over()].into_iter().filter_map(|other| other.ok().flatten()).collect();
+        others.extend((0..TILED_DEPTHS).flat_map(|depth| base.tiled(depth).unwrap_or_default()));
+        for Self { choice, .. } in [&plain].into_iter().chain(&peeled).chain(&others) {
             log::debug!("{:.3} cycles against {:.3}: {}", choice.cycles, choice.original, choice.tree);
         }
-        others.retain(|other| other.choice.cycles < MARGIN * plain.choice.cycles && other.choice.judge().is_ok());
+        others.retain(|other| other.choice.cycles < MARGIN * base.choice.cycles);
+        others.extend(peeled);
+        others.retain(|other| other.choice.judge().is_ok());
         others.sort_by(|a, b| a.choice.cycles.total_cmp(&b.choice.cycles));
         match plain.choice.judge() {
             Ok(()) => others.push(plain),
@@ -64,6 +68,12 @@ impl<'c> Variant<'c> {
         model.context.renew();
         let graph = Graph::new(&model)?;
         Self::new(prepared, model, graph, Some(self.choice.original)).map(Some)
+    }
+
+    fn peeled(&self) -> Result<Option<Self>, Decline> {
+        let Some(prepared) = self.prepared.peeled() else { return Ok(None) };
+        let model = Model::new(self.model.context, &prepared)?;
+        self.rescheduled(prepared, model)
     }
 
     /// The tilings below `depth` loops. Variables that tie loops of the tiled nest together are expanded first.

@@ -95,10 +95,13 @@ impl<'a> Verdicts<'a> {
             for (position, header) in path.iter().enumerate() {
                 let dimension = header.row[&id];
                 let tile = dimension.checked_sub(statement.own_depth()).map(|number| statement.tiles[number]);
-                let source = tile
-                    .map_or(Some(dimension), |tile| tile.covers)
-                    .and_then(|own| model.loops[statement.loops[own]].source);
-                let Some(verdict) = source.and_then(|source| self.loops.get_mut(&source)) else { continue };
+                let Some(own) = tile.map_or(Some(dimension), |tile| tile.covers) else { continue };
+                let each = &model.loops[statement.loops[own]];
+                let Some(verdict) = each.source.and_then(|source| self.loops.get_mut(&source)) else { continue };
+                if model.borders.contains(&each.counter) {
+                    verdict.actions.push("are split into an interior and borders".into());
+                    break;
+                }
                 let moved = path[..position]
                     .iter()
                     .any(|above| (dimension + 1..statement.own_depth()).contains(&above.row[&id]));

@@ -1,5 +1,6 @@
 //! Rewrites of scalar variables that expose a region's parallelism. Each keeps the meaning of the function.
 
+mod borders;
 mod forward;
 mod hand_over;
 mod inductions;
@@ -22,6 +23,8 @@ pub struct Prepared {
     pub invariant: BTreeSet<VarId>,
     /// The variables whose updates have been split from the work that feeds them.
     pub recurrences: BTreeSet<VarId>,
+    /// The counters of loops over the few iterations at the border of another.
+    pub borders: BTreeSet<VarId>,
 }
 
 impl Prepared {
@@ -50,7 +53,20 @@ impl Prepared {
         webs::run(&mut function, &mut body);
         reductions::run(&mut body);
         function.body = body;
-        Self { function, incoming, invariant, recurrences: BTreeSet::new() }
+        Self { function, incoming, invariant, recurrences: BTreeSet::new(), borders: BTreeSet::new() }
+    }
+
+    /// The region with the borders of its loops split off, if any loop has them.
+    pub fn peeled(&self) -> Option<Self> {
+        let mut function = self.function.clone();
+        let mut body = std::mem::take(&mut function.body);
+        let mut peeler =
+            borders::Peeler { function: &mut function, invariant: &self.invariant, borders: BTreeSet::new() };
+        peeler.block(&mut body, &Default::default());
+        let borders = Some(peeler.borders).filter(|borders| !borders.is_empty())?;
+        forward::run(&mut body, &self.invariant);
+        function.body = body;
+        Some(Self { function, borders, ..self.clone() })
     }
 
     /// The region with the recurrences through some of `candidates` split off, and the counters of its new loops over

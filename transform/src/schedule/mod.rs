@@ -56,6 +56,7 @@ impl Choice {
         let tree = search.plan(&all, &[])?.ok_or(Decline::NoGain)?;
 
         let instances = search.profiles.iter().map(|profile| profile.trips.iter().product()).fold(1.0, f64::max);
+
         let original = match original {
             Some(cycles) => cycles,
             None => {

@@ -10,6 +10,8 @@ use crate::weight::{self, UNKNOWN_TRIPS};
 
 /// The size assumed of a symbolic extent, by how many dimensions the region's arrays have.
 const ASSUMED_EXTENT: [f64; 4] = [100_000.0, 1000.0, 200.0, 64.0];
+/// The same for a border whose width is a radius that only the run knows.
+const BORDER_TRIPS: f64 = 3.0;
 /// What one round of a loop that ends on data waits for: its test, and the values that feed it.
 const ROUND_LATENCY: f64 = 10.0;
 
@@ -135,6 +137,9 @@ impl Builder<'_, '_> {
     fn extent(&self, dimension: usize, bounds: [Option<i64>; 2]) -> f64 {
         if let [Some(least), Some(greatest)] = bounds {
             return (greatest - least) as f64 + 1.0;
+        }
+        if self.model.borders.contains(&self.model.loops[self.statement.loops[dimension]].counter) {
+            return BORDER_TRIPS;
         }
         // A row of constant length bounds the loop that runs along it.
         let rows = self.statement.references.iter().filter_map(|reference| match reference.place {

@@ -1,7 +1,7 @@
 //! The cost model's memory side. For each cache it finds the outermost loop whose single iterations fit, and charges
 //! for all the lines that this loop touches, each time that it runs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use uir::BufferId;
 
@@ -103,7 +103,8 @@ pub fn cycles(statements: &[Placed]) -> Vec<f64> {
             *bytes = bytes.max(walk.footprint(depth + 1));
         }
     }
-    let mut charged = BTreeSet::new();
+    // Walks over the same lines pay once, for the most that any of them misses.
+    let mut charged = BTreeMap::<_, f64>::new();
     let statement = |(levels, walks): &(Vec<Level>, Vec<Walk>)| {
         let mut cycles = 0.0;
         for ((number, cache), walk) in itertools::iproduct!(target::CACHES.iter().enumerate(), walks) {
@@ -111,11 +112,14 @@ pub fn cycles(statements: &[Placed]) -> Vec<f64> {
             let Some(depth) = levels.iter().position(fits).or(levels.len().checked_sub(1)) else { continue };
             // What fits in the last cache as a whole is taken to be there already.
             let warm = depth == 0 && number + 1 == target::CACHES.len() && walk.footprint(0) <= cache.bytes;
-            if !warm && charged.insert((number, levels[depth].identity(), walk.key())) {
+            if !warm {
                 let runs: f64 = levels[..depth].iter().map(|level| level.trips).product();
-                cycles += runs * walk.footprint(depth) / LINE_BYTES
+                let due = runs * walk.footprint(depth) / LINE_BYTES
                     * cache.miss
                     * if number == 0 { 1.0 } else { walk.penalty() };
+                let paid = charged.entry((number, levels[depth].identity(), walk.key())).or_default();
+                cycles += (due - *paid).max(0.0);
+                *paid = paid.max(due);
             }
         }
         cycles

@@ -34,6 +34,13 @@ fn block<'c>(cycle: &Cycle<'_, 'c>, row: &Row) -> Result<Option<Model<'c>>> {
             (cycle.depth..own).filter(|dimension| *dimension != stepped).map(|dimension| domain.dimension(dimension))
         {
             let (before, beyond) = (value.less(&first), end.at_most(&value));
+            // A loop that does not follow the blocks meets only one of them.
+            let within = domain.subtract(&before).subtract(&beyond);
+            if within.is_empty()?
+                || matches!(within.constant_bounds(own)?, [Some(least), Some(greatest)] if least == greatest)
+            {
+                continue;
+            }
             match (domain.intersect(&before).is_empty()?, domain.intersect(&beyond).is_empty()?) {
                 (true, false) => partitions.push(vec![beyond.complement(), beyond]),
                 (false, true) => partitions.push(vec![before.clone(), before.complement()]),

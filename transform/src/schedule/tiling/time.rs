@@ -22,11 +22,11 @@ pub fn propose<'c>(cycle: &Cycle<'_, 'c>) -> Result<Option<Model<'c>>> {
     let statements = &cycle.model.statements;
     let mut places = BTreeMap::new();
     for id in &cycle.statements {
-        let Some(place) = place(&statements[*id])? else { return Ok(None) };
+        let Some(place) = place(&statements[*id], cycle.depth)? else { return Ok(None) };
         places.insert(*id, place);
     }
     let rank = places.values().map(Vec::len).max().unwrap_or(0);
-    if !cycle.shares(cycle.depth + 1) || places.values().any(|place| place.len() != rank) {
+    if rank == 0 || !cycle.shares(cycle.depth + 1) || places.values().any(|place| place.len() != rank) {
         return Ok(None);
     }
     let coordinate = |axis: usize, sign: i64| places.iter().map(|(id, place)| (*id, place[axis].times(sign))).collect();
@@ -64,12 +64,24 @@ pub fn propose<'c>(cycle: &Cycle<'_, 'c>) -> Result<Option<Model<'c>>> {
     Ok(model.tile(&tiles)?.then_some(model))
 }
 
-/// The subscripts of the first cell that all instances write.
-fn place<'c>(statement: &Statement<'c>) -> Result<Option<Vec<Affine<'c>>>> {
+/// The subscripts of the first cell that all instances write, but for those that take turns among a few time levels.
+/// `None` if each step writes new cells, which leaves a tile nothing to use again.
+fn place<'c>(statement: &Statement<'c>, time: usize) -> Result<Option<Vec<Affine<'c>>>> {
+    let pairs = statement.domain.cross(&statement.domain).agreeing(time);
     for write in statement.references.iter().filter(|r| r.mode == Mode::Write && matches!(r.place, Place::Buffer(_))) {
-        if statement.domain.is_subset(&write.cells.domain())? {
-            return Ok(write.cells.functions()?);
+        if !statement.domain.is_subset(&write.cells.domain())? {
+            continue;
         }
+        let mut place = Vec::new();
+        for subscript in write.cells.functions()?.unwrap_or_default() {
+            let in_a_step = distance(&pairs.agreeing(time + 1), &subscript, &subscript)?[1];
+            match (in_a_step, distance(&pairs, &subscript, &subscript)?[1]) {
+                (Some(0), Some(1..=2)) => {}
+                (Some(0), None | Some(3..)) => return Ok(None),
+                _ => place.push(subscript),
+            }
+        }
+        return Ok(Some(place));
     }
     Ok(None)
 }
@@ -118,7 +130,7 @@ fn lean<'c>(cycle: &Cycle<'_, 'c>, space: &Coordinate<'c>) -> Result<Option<(Coo
 /// A tile's extent along each axis of space. `spread` is how far a diamond's two sides move apart in a step.
 fn sizes(cycle: &Cycle, rank: usize, spread: i64) -> Vec<i64> {
     let references = cycle.statements.iter().flat_map(|id| &cycle.model.statements[*id].references);
-    let buffers: BTreeSet<_> = references.filter(|reference| reference.index.len() == rank).map(|r| r.place).collect();
+    let buffers: BTreeSet<_> = references.map(|reference| reference.place).collect();
     let element = |place: &Place| {
         if let Place::Buffer(buffer) = place { cycle.model.function[*buffer].element.bytes() } else { 0 }
     };
