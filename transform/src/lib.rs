@@ -70,6 +70,7 @@ pub const LOWERING: &[Pass] = &[
     Pass { name: "narrow", run: lower::narrow::run },
     Pass { name: "specialize", run: lower::specialize::run },
     Pass { name: "vectorize", run: lower::vectorize::run },
+    Pass { name: "interleave", run: lower::interleave::run },
     Pass { name: "sweep", run: lower::sweep::run },
 ];
 

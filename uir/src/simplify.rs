@@ -1,7 +1,7 @@
 //! Local rewrites of scalar integer expressions, and the ranges of their values. Floating point is never touched.
 
 use crate::polynomial::Polynomial;
-use crate::{BinaryOp, CompareOp, Expr, ExprKind, Scalar, UnaryOp};
+use crate::{BinaryOp, CompareOp, Expr, ExprKind, Scalar, UnaryOp, VarId};
 
 impl Expr {
     /// Folds constants and conversions, and finds minima and maxima, here and in all operands.
@@ -20,20 +20,35 @@ impl Expr {
 
     /// Bounds on the value of an integer or `Bool`.
     pub fn range(&self) -> (i128, i128) {
-        let whole = self.ty.scalar.range();
+        self.range_given(&|_| None)
+    }
+
+    /// The same, with what is known of variables.
+    pub fn range_given(&self, known: &impl Fn(VarId) -> Option<(i128, i128)>) -> (i128, i128) {
+        let (whole, range) = (self.ty.scalar.range(), |operand: &Self| operand.range_given(known));
         let (least, greatest) = match &self.kind {
             ExprKind::Int(value) => (*value, *value),
-            ExprKind::Cast { value, .. } if !value.ty.scalar.is_float() => value.range(),
+            ExprKind::Var(var) => known(*var).unwrap_or(whole),
+            ExprKind::Cast { value, .. } if !value.ty.scalar.is_float() => range(value),
+            ExprKind::Unary(UnaryOp::Neg, value) => Some(range(value)).map_or(whole, |(a, b)| (-b, -a)),
             ExprKind::Select(_, then, otherwise) => {
-                let (a, b) = (then.range(), otherwise.range());
+                let (a, b) = (range(then), range(otherwise));
                 (a.0.min(b.0), a.1.max(b.1))
             }
-            ExprKind::Binary { op, left, right, .. } => {
-                binary_range(*op, left.range(), right.range(), self.ty.scalar).unwrap_or(whole)
-            }
+            ExprKind::Binary { op, left, right, .. } => match (range(left), self.absolute_of()) {
+                (a, Some(_)) if whole.0 < a.0 && whole.0 < 0 => (0, a.1.max(-a.0)),
+                (a, _) => binary_range(*op, a, range(right), self.ty.scalar).unwrap_or(whole),
+            },
             _ => whole,
         };
         if whole.0 <= least && greatest <= whole.1 { (least, greatest) } else { whole }
+    }
+
+    /// The `x` of `max(x, 0 - x)`.
+    pub fn absolute_of(&self) -> Option<&Self> {
+        let ExprKind::Binary { op: BinaryOp::Max, left: value, right: negated, .. } = &self.kind else { return None };
+        let ExprKind::Binary { op: BinaryOp::Sub, left: zero, right, .. } = &negated.kind else { return None };
+        (zero.as_int() == Some(0) && right == value).then_some(value)
     }
 
     /// Whether this operation itself reads memory, sets `errno` or may trap, so that it must run only where it did.
@@ -81,6 +96,11 @@ fn binary_range(op: BinaryOp, a: (i128, i128), b: (i128, i128), scalar: Scalar) 
         BinaryOp::And => (0, [a, b].into_iter().filter(|side| side.0 >= 0).map(|side| side.1).min()?),
         BinaryOp::Rem if b.0 > 0 => (if a.0 < 0 { 1 - b.1 } else { 0 }, b.1 - 1),
         BinaryOp::Div => constant.filter(|divisor| *divisor > 0).map(|divisor| (a.0 / divisor, a.1 / divisor))?,
+        BinaryOp::Or | BinaryOp::Xor if a.0.min(b.0) >= 0 => (0, (2 << (a.1 | b.1 | 1).ilog2()) - 1),
+        BinaryOp::Shl => {
+            let factor = 1 << constant?.rem_euclid((8 * scalar.bytes()).into());
+            (a.0.checked_mul(factor)?, a.1.checked_mul(factor)?)
+        }
         BinaryOp::Shr => {
             let count = constant?.rem_euclid((8 * scalar.bytes()).into());
             (a.0 >> count, a.1 >> count)
@@ -180,7 +200,6 @@ fn extremum(condition: &Expr, then: &Expr, otherwise: &Expr) -> Option<Expr> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::VarId;
 
     #[test]
     fn only_conversions_that_keep_the_value_cancel() {

@@ -3,7 +3,7 @@
 use std::slice::from_ref;
 
 use itertools::Itertools;
-use uir::{Access, BinaryOp, Expr, Isa, Scalar, Type};
+use uir::{Access, BinaryOp, Expr, ExprKind, Isa, Scalar, Type};
 
 use super::subscript::{Linear, distance, row_major};
 use crate::printer::{Overflow, Printer};
@@ -197,6 +197,34 @@ impl Printer<'_> {
             }
             body + "return r_;"
         })
+    }
+
+    /// A conversion of a strided load to wider integers, if one or two registers of those cover all its elements.
+    pub fn load_widened(&mut self, load: &Expr, to: Type) -> Option<Value> {
+        let ExprKind::Load(access) = &load.kind else { return None };
+        let (ty, bytes) = (load.ty, load.ty.scalar.bytes());
+        let widens = ty.scalar.is_integer() && to.scalar.is_integer() && bytes < to.scalar.bytes();
+        if !widens || access.mask.is_some() || !self.has_avx_for(to) || size(to) < 2 * NARROWEST {
+            return None;
+        }
+        let stride = Linear::offset(&self.function[access.buffer], &access.index).constant_stride()?;
+        let stride =
+            u32::try_from(stride).ok().filter(|stride| (2..=2 * to.scalar.bytes() / bytes).contains(stride))?;
+        let span = (ty.lanes - 1) * stride + 1;
+        let run = Some(ty.with_lanes(1 << span.ilog2())).filter(|run| 2 * size(*run) >= size(to))?;
+        let base = self.place(access, ty.lanes).base;
+        Some(self.compose(&format!("widen_every_{stride}"), to, &[base], |printer, params| {
+            // The second run ends with the last element.
+            let [first, last] =
+                [0, span - run.lanes].map(|start| printer.load_whole_run(&advanced(&params[0], start.into()), run));
+            let offset = |element| bytes * if element < run.lanes { element } else { element + 2 * run.lanes - span };
+            let offsets = (0..ty.lanes).map(|lane| offset(lane * stride)).collect_vec();
+            if size(run) == size(to) {
+                return printer.spread([&first, &last], &offsets, ty.scalar, to);
+            }
+            let both = printer.join(&first, &last);
+            printer.spread([&both, &both], &offsets, ty.scalar, to)
+        }))
     }
 
     /// Spreads the lanes over runs and stores each under a constant mask.

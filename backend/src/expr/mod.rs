@@ -7,6 +7,7 @@ mod lanes;
 mod mask;
 mod memory;
 mod subscript;
+mod widening;
 
 pub use call::sets_errno;
 pub use subscript::row_major;
@@ -38,6 +39,9 @@ impl Printer<'_> {
             }
             ExprKind::Cast { value, .. } if ty == Scalar::I64.into() => self.widened(value),
             ExprKind::Cast { value, .. } => {
+                if let Some(widened) = self.load_widened(value, ty) {
+                    return widened;
+                }
                 let value = self.expr(value);
                 self.convert(&value, ty.scalar)
             }
@@ -61,6 +65,11 @@ impl Printer<'_> {
                 self.shuffle(&low, &high, picks)
             }
             ExprKind::Fold(op, vector) => {
+                if let Some(sums) =
+                    (*op == BinaryOp::Add && ty.is_vector()).then(|| self.widening_sums(vector, ty)).flatten()
+                {
+                    return sums;
+                }
                 let vector = self.expr(vector);
                 if ty.is_vector() { self.fold_runs(*op, vector, ty.lanes) } else { self.fold(*op, vector) }
             }

@@ -2,7 +2,7 @@
 //! hands to `uir_parallel_for` in chunks, through a context struct.
 
 use itertools::Itertools;
-use uir::{Expr, For, Scalar};
+use uir::{Assumption, Block, Expr, For, Isa, Scalar, Stmt, StmtKind};
 
 use super::Labels;
 use super::outline::{Capture, Role, arguments};
@@ -11,19 +11,14 @@ use crate::printer::{Overflow, Printer};
 use crate::text::{Code, declaration};
 use crate::value::Value;
 
+const BOUNDS: [&str; 2] = ["uir_first", "uir_end"];
+
 impl Printer<'_> {
     /// A loop without an estimate of its `work` always forks.
     pub(super) fn thread_loop(&mut self, each: &For, work: Option<&Expr>, code: &mut Code) {
         self.prelude.include(Runtime::Fork);
-        let (captures, scope) = self.captures(&each.body, self.scope.isa, Some(each.var));
-        let bounds = ["uir_first", "uir_end"];
-        let mut params = Vec::from(bounds.map(|name| Capture::new("long", name, Role::Value)));
-        params.extend(captures);
-        let body = self.outline("body", &params, scope, |printer, code| {
-            let [first, end] = bounds.map(|name| Value::new(name, Scalar::I64));
-            printer.counted_loop(each, &first, &end, &mut Labels::new(), code);
-        });
-        let captures = &params[bounds.len()..];
+        let (body, params) = self.range_function("body", each, self.scope.isa);
+        let captures = &params[BOUNDS.len()..];
         let chunk = self.chunk_function(&body, captures);
 
         let (first, end) = (self.expr(&each.start), self.expr(&each.end));
@@ -37,6 +32,31 @@ impl Printer<'_> {
             code.line("char *uir_memory = (char *)uir_v1_slot(uir_scratch, 0) + uir_v1_line;");
         }
         code.line(format!("{body}({});\n}}\n}}", arguments(&params)));
+    }
+
+    /// Defines a function that runs a range of a loop's iterations. Returns its name and parameters.
+    fn range_function(&mut self, purpose: &str, each: &For, isa: Isa) -> (String, Vec<Capture>) {
+        let (captures, scope) = self.captures(&each.body, isa, Some(each.var));
+        let mut params = Vec::from(BOUNDS.map(|name| Capture::new("long", name, Role::Value)));
+        params.extend(captures);
+        (self.outline(purpose, &params, scope, |printer, code| printer.range(each, code)), params)
+    }
+
+    /// The choice of an instruction set for the whole body is made once, and not in each iteration.
+    fn range(&mut self, each: &For, code: &mut Code) {
+        if let [Stmt { kind: StmtKind::Version { assumptions, fast, fallback }, .. }] = &each.body[..]
+            && let [test @ Assumption::Isa(isa)] = &assumptions[..]
+            && *isa > self.scope.isa
+        {
+            let over = |body: &Block| For { body: body.clone(), ..each.clone() };
+            let (name, params) = self.range_function(&format!("{isa:?}").to_lowercase(), &over(fast), *isa);
+            code.line(format!("#ifdef __x86_64__\nif {} {{", self.test(test)));
+            code.line(format!("{name}({});\n}} else\n#endif\n{{", arguments(&params)));
+            self.range(&over(fallback), code);
+            return code.line("}");
+        }
+        let [first, end] = BOUNDS.map(|name| Value::new(name, Scalar::I64));
+        self.counted_loop(each, &first, &end, &mut Labels::new(), code);
     }
 
     /// Defines the context and the function that `uir_parallel_for` calls, and returns the name of both.

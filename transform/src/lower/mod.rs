@@ -1,5 +1,6 @@
 //! The passes that turn axes into explicit code. They trust the axes, and need no dependence analysis.
 
+pub mod interleave;
 pub mod jam;
 pub mod narrow;
 pub mod specialize;

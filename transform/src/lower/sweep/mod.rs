@@ -11,8 +11,8 @@ mod transpose;
 use uir::{Axis, BinaryOp, Block, CompareOp, Expr, For, Function, StmtKind};
 
 use super::{Writer, each_loop};
-pub use cells::is_strided;
-use cells::{Aliases, Cells};
+use cells::Cells;
+pub use cells::{Aliases, in_lane, is_strided, offsets};
 
 pub fn run(function: &mut Function) {
     let aliases = Aliases::of(&function.body);

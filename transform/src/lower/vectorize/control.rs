@@ -3,10 +3,10 @@
 //! Idle lanes never store, fault or call. Code that is the same in all lanes stays scalar, so whatever of it could
 //! fault runs only while at least one lane is active.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use uir::{BinaryOp, Block, Expr, ExprKind, For, LabelId, Scalar, Stmt, StmtKind, UnaryOp, Usage, VarId};
+use uir::{BinaryOp, Block, Expr, ExprKind, For, LabelId, Scalar, Stmt, StmtKind, Type, UnaryOp, Usage, VarId};
 
 use super::liveness::Blends;
 use super::variance::Variance;
@@ -48,29 +48,21 @@ pub struct Strip<'a> {
     pub variance: Variance,
     /// The vectors of each variable that differs between lanes.
     pub variables: BTreeMap<VarId, Vec<VarId>>,
+    declared: BTreeSet<VarId>,
     body: Rc<Block>,
     blends: Blends,
     masks: Vec<Mask>,
     /// Per reduction into a variable from outside, the partial results of the lanes.
-    partials: BTreeMap<(VarId, BinaryOp), VarId>,
+    pub partials: BTreeMap<(VarId, BinaryOp, Type), VarId>,
+    /// In a strip that overlaps the one before, the first iteration that is new.
+    pub fresh: Option<Expr>,
 }
 
 impl<'a> Strip<'a> {
-    /// Declares, in `out`, what all strips of the loop share.
-    pub fn new(mut writer: Writer<'a>, each: &For, shape: Shape, out: &mut Block) -> Self {
+    pub fn new(mut writer: Writer<'a>, each: &For, shape: Shape) -> Self {
         let (base, mut body) = (writer.function.copy_variable(each.var), each.body.clone());
         let first = writer.function.read(base);
         let variance = branches::expose(&mut writer, &mut body, each.var, &first, shape.width());
-        let (declared, mut partials) = (Usage::of(&body).declared, BTreeMap::new());
-        uir::each_stmt(&body, &mut |stmt| match &stmt.kind {
-            StmtKind::Reduce(var, op, value) if !declared.contains(var) => {
-                let identity = Expr::int(op.identity(value.ty.scalar).unwrap_or_default(), value.ty.scalar);
-                partials
-                    .entry((*var, *op))
-                    .or_insert_with(|| writer.declare(out, "partial", identity.broadcast(shape.lanes)));
-            }
-            _ => {}
-        });
         Self {
             writer,
             shape,
@@ -79,9 +71,11 @@ impl<'a> Strip<'a> {
             blends: Blends::of(&body, &variance),
             variance,
             variables: BTreeMap::new(),
+            declared: Usage::of(&body).declared,
             body: Rc::new(body),
             masks: vec![],
-            partials,
+            partials: BTreeMap::new(),
+            fresh: None,
         }
     }
 
@@ -97,13 +91,6 @@ impl<'a> Strip<'a> {
         let parts = self.declare_masks(&mut out, parts);
         out.extend(self.masked(Mask::new(parts), &self.body.clone()));
         tidy::run(out)
-    }
-
-    /// Folds the lanes of each reduction into its variable.
-    pub fn finish(self, out: &mut Block) {
-        for (&(var, op), partial) in &self.partials {
-            out.push(self.writer.stmt(StmtKind::Reduce(var, op, Expr::fold(op, self.writer.function.read(*partial)))));
-        }
     }
 
     pub fn mask(&self, part: u32) -> Option<Expr> {
@@ -159,13 +146,8 @@ impl<'a> Strip<'a> {
             StmtKind::Reduce(var, op, value) if self.variance.variable(*var) => {
                 self.assign(stmt, *var, &Expr::binary(*op, self.writer.function.read(*var), value.clone()), out);
             }
-            StmtKind::Reduce(var, op, value) if self.partials.contains_key(&(*var, *op)) => {
-                let partial = self.partials[&(*var, *op)];
-                let old = self.writer.function.read(partial);
-                for part in parts {
-                    let new = Expr::binary(*op, old.clone(), self.vector(value, part));
-                    out.push(self.writer.stmt(StmtKind::Assign(partial, self.merged(new, old.clone(), part))));
-                }
+            StmtKind::Reduce(var, op, value) if !self.declared.contains(var) => {
+                parts.for_each(|part| self.reduce(*var, *op, value, part, out));
             }
             StmtKind::Assign(var, value) if !uniform => {
                 parts.for_each(|part| self.assign_outside(*var, value, part, out))

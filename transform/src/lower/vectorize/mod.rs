@@ -4,6 +4,8 @@
 mod branches;
 mod control;
 mod liveness;
+mod partials;
+mod shape;
 mod tidy;
 mod values;
 mod variance;
@@ -11,41 +13,23 @@ mod variance;
 use std::collections::BTreeSet;
 
 use uir::polynomial::Polynomial;
-use uir::{
-    Axis, BinaryOp, Block, CompareOp, Expr, ExprKind, For, Function, Isa, Scalar, Stmt, StmtKind, Usage, Variable,
-};
+use uir::{Axis, BinaryOp, Block, CompareOp, Expr, For, Function, Isa, Scalar, Stmt, StmtKind, Usage, Variable};
 
-use super::{Writer, each_loop, offset, sweep};
+use super::sweep::Aliases;
+use super::{Writer, each_loop, offset};
 use crate::target;
 use control::Strip;
+use shape::Shape;
+pub use variance::Variance;
 
 /// A loop of up to this many whole strips becomes straight code, in which the loop around it can keep vectors.
 const MOST_WRITTEN_OUT: u32 = 8;
 
-/// How many iterations a strip has: `parts` vectors of `lanes` each.
-#[derive(Clone, Copy)]
-struct Shape {
-    lanes: u32,
-    parts: u32,
-    /// The signed integer that fills a register at this many lanes. Lane numbers are compared in it.
-    counter: Scalar,
-}
-
-impl Shape {
-    fn new(isa: Isa, lanes: u32, parts: u32) -> Self {
-        let integers = [Scalar::I64, Scalar::I32, Scalar::I16, Scalar::I8];
-        let counter = integers.into_iter().find(|scalar| scalar.bytes() * lanes <= target::registers(isa).bytes);
-        Self { lanes, parts, counter: counter.unwrap_or(Scalar::I8) }
-    }
-
-    fn width(self) -> u32 {
-        self.lanes * self.parts
-    }
-}
-
 pub fn run(function: &mut Function) {
+    let aliases = Aliases::of(&function.body);
     each_loop(function, &mut |writer, each, isa, out| match each.axis {
-        Axis::Vector { limit } => strips(writer, For { axis: Axis::Loop, ..each }, limit, isa, out),
+        Axis::Vector { limit } => vectorize(writer, For { axis: Axis::Loop, ..each }, limit, isa, &aliases, out),
+        Axis::Loop => partials::fold_after(writer, each, out),
         _ => out.push(writer.stmt(StmtKind::For(each))),
     });
 }
@@ -72,46 +56,72 @@ fn known_trips(function: &Function, each: &For) -> Option<u32> {
     u32::try_from(trips).ok().filter(|_| plain && !each.start.any(&unsteady) && !each.end.any(&unsteady))
 }
 
-fn strips(mut writer: Writer, mut each: For, limit: Option<u32>, isa: Isa, out: &mut Block) {
+fn vectorize(mut writer: Writer, mut each: For, limit: Option<u32>, isa: Isa, aliases: &Aliases, out: &mut Block) {
     let (start, trips) = (each.start.clone(), known_trips(writer.function, &each));
     let shape = is_supported(&each.body).then(|| {
         writer.normalize(out, &mut each);
-        choose_shape(writer.function, &each, limit, isa)
+        let limit = limit.into_iter().chain(trips.and_then(u32::checked_next_power_of_two)).min();
+        shape::choose(writer.function, &each, limit, isa)
     });
     let Some(shape) = shape.flatten() else { return out.push(writer.stmt(StmtKind::For(each))) };
-    let width = shape.width();
     if isa != Isa::Avx512 {
         widen_results(writer.function, &mut each.body, shape.counter);
     }
-    if let Some(trips) = trips.filter(|trips| trips % width == 0 && trips / width <= MOST_WRITTEN_OUT) {
-        let mut strip = Strip::new(writer, &each, shape, out);
-        for first in (0..trips).step_by(width as usize) {
-            let mut body = strip.whole();
-            uir::substitute(&mut body, strip.base, &offset(&start, first));
-            uir::refresh(strip.writer.function, &mut body);
-            out.extend(body);
-        }
-        return strip.finish(out);
-    }
-    let whole = Expr::binary(BinaryOp::And, each.trips(), Expr::index(-i64::from(width)));
-    let rest = writer.bind(out, "rest", Expr::exact(BinaryOp::Add, each.start.clone(), whole).simplified());
-    let mut narrowest = u32::MAX;
-    uir::each_access(&each.body, &mut |access, _| {
-        narrowest = narrowest.min(writer.function[access.buffer].element.bytes())
-    });
-    let masked = target::registers(isa).masked_from.is_some_and(|bytes| bytes <= narrowest);
+    let mut strip = Strip::new(writer, &each, shape);
+    let strips = match trips.filter(|trips| trips % shape.width() == 0 && trips / shape.width() <= MOST_WRITTEN_OUT) {
+        Some(trips) => written_out(&mut strip, &start, trips),
+        None => looped(&mut strip, each, isa, aliases),
+    };
+    let [before, after] = strip.around();
+    out.extend([before, strips, after].concat());
+}
 
-    let mut strip = Strip::new(writer, &each, shape, out);
+fn written_out(strip: &mut Strip, start: &Expr, trips: u32) -> Block {
+    let mut out = Block::new();
+    for first in (0..trips).step_by(strip.shape.width() as usize) {
+        let mut body = strip.whole();
+        uir::substitute(&mut body, strip.base, &offset(start, first));
+        uir::refresh(strip.writer.function, &mut body);
+        out.extend(body);
+    }
+    out
+}
+
+/// A loop over whole strips. What is left runs under a mask, as a strip that overlaps the last, or else in order.
+fn looped(strip: &mut Strip, each: For, isa: Isa, aliases: &Aliases) -> Block {
+    let (width, mut out) = (strip.shape.width(), Block::new());
+    let whole = Expr::binary(BinaryOp::And, each.trips(), Expr::index(-i64::from(width)));
+    let rest = strip.writer.bind(&mut out, "rest", Expr::exact(BinaryOp::Add, each.start.clone(), whole).simplified());
     let body = strip.whole();
     out.push(strip.writer.counted(strip.base, [each.start.clone(), rest.clone()], width.into(), body));
-    if masked {
-        let mut last = vec![strip.writer.stmt(StmtKind::Let(strip.base, rest.clone()))];
-        last.extend(strip.partial(&each.end));
-        out.push(strip.writer.stmt(StmtKind::If(Expr::compare(CompareOp::Lt, rest, each.end), last, vec![])));
+
+    let mut narrowest = u32::MAX;
+    uir::each_access(&each.body, &mut |access, _| {
+        narrowest = narrowest.min(strip.writer.function[access.buffer].element.bytes())
+    });
+    let is_left = Expr::compare(CompareOp::Lt, rest.clone(), each.end.clone());
+    let in_order = StmtKind::For(For { start: rest.clone(), ..each.clone() });
+    let last = if target::registers(isa).masked_from.is_some_and(|bytes| bytes <= narrowest) {
+        let base = strip.writer.stmt(StmtKind::Let(strip.base, rest));
+        StmtKind::If(is_left, [vec![base], strip.partial(&each.end)].concat(), vec![])
+    } else if isa != Isa::Baseline && can_repeat(&each.body, aliases) {
+        let base = strip.writer.stmt(StmtKind::Let(strip.base, offset(&each.end, -i64::from(width))));
+        let overlaps = is_left.and(Expr::compare(CompareOp::Lt, each.start, rest.clone()));
+        strip.fresh = Some(rest);
+        StmtKind::If(overlaps, [vec![base], strip.whole()].concat(), vec![strip.writer.stmt(in_order)])
     } else {
-        out.push(strip.writer.stmt(StmtKind::For(For { start: rest, ..each })));
-    }
-    strip.finish(out);
+        in_order
+    };
+    out.push(strip.writer.stmt(last));
+    out
+}
+
+/// Whether the last iterations may run twice, reductions apart: the loop reads nothing that it writes.
+fn can_repeat(body: &[Stmt], aliases: &Aliases) -> bool {
+    let (mut accessed, declared) = ([vec![], vec![]], Usage::of(body).declared);
+    uir::each_access(body, &mut |access, written| accessed[usize::from(written)].push(access.buffer));
+    !itertools::iproduct!(&accessed[0], &accessed[1]).any(|(read, written)| aliases.may_share(*read, *written))
+        && !uir::any_stmt(body, &|stmt| matches!(stmt.kind, StmtKind::Assign(var, _) if !declared.contains(&var)))
 }
 
 /// Gives a type as wide as a mask's lanes to each integer that inner loops set and never read, such as a count of
@@ -143,63 +153,5 @@ fn widen_results(function: &mut Function, body: &mut Block, wide: Scalar) {
                 }
             });
         }
-    }
-}
-
-/// The most lanes at which no value outgrows a register, and as many vectors as there are registers to keep in flight.
-fn choose_shape(function: &mut Function, each: &For, limit: Option<u32>, isa: Isa) -> Option<Shape> {
-    let registers = target::registers(isa);
-    let known = (function.variables.len(), function.labels);
-    let writer = Writer { function, span: uir::Span::default() };
-    let trial = Strip::new(writer, each, Shape::new(isa, registers.bytes, 1), &mut Block::new()).whole();
-    let mut widest = 1;
-    uir::each_stmt(&trial, &mut |stmt| match &stmt.kind {
-        StmtKind::Store(access, value) => {
-            widest = access.index.iter().map(subscript_bytes).fold(widest.max(bytes(value)), u32::max)
-        }
-        _ => widest = stmt.exprs().into_iter().map(bytes).fold(widest, u32::max),
-    });
-    let (mut carried, mut in_flight) = (0, target::VECTORS_IN_FLIGHT);
-    uir::each_stmt(&trial, &mut |stmt| {
-        if let StmtKind::For(For { body, .. }) | StmtKind::While { body, .. } = &stmt.kind {
-            let in_registers = |var: &uir::VarId| {
-                function[*var].ty.is_vector() && (function[*var].ty.scalar != Scalar::Bool || isa != Isa::Avx512)
-            };
-            carried = carried.max(Usage::of(body).changed_outside().filter(in_registers).count() as u32);
-            // Transposed blocks take several registers for each vector, and a stream for each lane.
-            uir::each_access(body, &mut |access, _| {
-                if sweep::is_strided(function, access) {
-                    in_flight = 2;
-                }
-            });
-        }
-    });
-    function.variables.truncate(known.0);
-    function.labels = known.1;
-    let limit = 1 << limit.unwrap_or(u32::MAX).max(1).ilog2();
-    let lanes = (registers.bytes / widest).min(limit);
-    let room = (registers.count * 3 / 4 / carried.max(1)).clamp(1, in_flight);
-    let parts = if uir::has_loop(&each.body) { (1 << room.ilog2()).min(limit / lanes) } else { 1 };
-    (lanes > 1).then(|| Shape::new(isa, lanes, parts))
-}
-
-/// The bytes in a lane of the widest vector that an expression builds.
-fn bytes(expr: &Expr) -> u32 {
-    let own = if expr.ty.is_vector() { expr.ty.scalar.bytes() } else { 1 };
-    match &expr.kind {
-        ExprKind::Load(access) => access.index.iter().map(subscript_bytes).fold(own, u32::max),
-        ExprKind::Call(call) => {
-            call.args.iter().map(bytes).chain(call.order.iter().map(subscript_bytes)).fold(own, u32::max)
-        }
-        _ => expr.operands().into_iter().map(bytes).fold(own, u32::max),
-    }
-}
-
-/// A subscript's own ramp or widening is never built as a vector.
-fn subscript_bytes(subscript: &Expr) -> u32 {
-    match &subscript.kind {
-        ExprKind::Ramp { .. } | ExprKind::Broadcast(_) => 1,
-        ExprKind::Cast { value, .. } if subscript.ty.scalar == Scalar::I64 => bytes(value),
-        _ => bytes(subscript),
     }
 }
