@@ -6,7 +6,7 @@ use lang_c::span::Node;
 use super::flow::Flow;
 use super::specifier::{Declarator, qualifiers, whole_span};
 use super::tree::{Expr, Stmt, StmtKind, SymbolId};
-use super::types::{Arithmetic, Extent, Type, TypeKind};
+use super::types::{Arithmetic, Extent, Qualifiers, Type, TypeKind};
 use super::{Checker, Context, Entity, Function, Scope, Storage, Symbol};
 use crate::Obstacle;
 use crate::syntax::{parse_body, parse_head};
@@ -160,17 +160,22 @@ impl Checker<'_> {
                 *extent = self.counted_extent(element, tokens[1].end + 1).map_or(Extent::Unknown, Extent::Constant);
                 tokens[1].end = at.end;
             }
+            let inferred = self.inferring_value(specifiers, each);
+            if let Some(value) = &inferred {
+                let distinct = Qualifiers { distinct: value.ty.qualifiers.distinct, ..Qualifiers::default() };
+                declarator.ty = Type::from(value.ty.kind.clone()).qualified(distinct).qualified(base.qualifiers);
+            }
             let ty = declarator.ty.clone();
-            if ty.qualifiers.constant {
+            if ty.qualifiers.constant || inferred.is_some() {
                 tokens[1].end = tokens[1].end.max(at.end);
             }
             let at_top = self.context.scopes.is_empty() || matches!(ty.kind, TypeKind::Function(_));
             let storage = if at_top { Storage::Global } else { local_storage(&declaration.specifiers) };
             let Some(symbol) = self.declare(declarator, storage, tokens) else { continue };
-            let values = each.initializer.as_ref().map(|initializer| {
+            let values = inferred.map(|value| vec![(0, value)]).or_else(|| {
                 let mut values = Vec::new();
-                self.initialize(&ty, initializer, 0, &mut values);
-                values
+                self.initialize(&ty, each.initializer.as_ref()?, 0, &mut values);
+                Some(values)
             });
             if let (true, Some([(_, value)])) =
                 (!ty.qualifiers.volatile && ty.arithmetic().is_some(), values.as_deref())
@@ -187,6 +192,14 @@ impl Checker<'_> {
             }
         }
         statements
+    }
+
+    /// The initial value that gives an `__auto_type` variable its type.
+    fn inferring_value(&mut self, specifiers: Tokens, each: &ast::InitDeclarator) -> Option<Expr> {
+        let ast::Initializer::Expression(value) = &each.initializer.as_ref()?.node else { return None };
+        let mut outermost = std::iter::successors(Some(specifiers.start), |&at| Some(self.outline.after(at)));
+        let keyword = outermost.find(|&at| at >= specifiers.end || self.output.at(at) == "__auto_type")?;
+        (keyword < specifiers.end && each.declarator.node.derived.is_empty()).then(|| self.value(value))
     }
 
     fn declare(&mut self, declarator: Declarator, storage: Storage, tokens: [Tokens; 2]) -> Option<SymbolId> {

@@ -54,7 +54,7 @@ pub const EXOTIC_TYPES: &[&str] = &[
     "__builtin_va_list",
 ];
 
-fn is_type_keyword(word: &str) -> bool {
+pub fn is_type_keyword(word: &str) -> bool {
     matches!(word, "void" | "char" | "short" | "int" | "long" | "float" | "double" | "signed" | "unsigned" | "_Bool")
         || matches!(word, "__signed" | "__signed__")
         || word.starts_with('_') && EXOTIC_TYPES.contains(&word)

@@ -9,7 +9,7 @@ use lang_c::ast::{ExternalDeclaration, Statement};
 use lang_c::driver::{Config, parse_preprocessed};
 use lang_c::span::{Node, Span};
 
-use super::outline::{EXOTIC_TYPES, Outline, is_asm, is_keyword, is_typeof};
+use super::outline::{EXOTIC_TYPES, Outline, is_asm, is_keyword, is_type_keyword, is_typeof};
 use crate::text::{Kind, Name, Output, Tokens};
 use crate::{Obstacle, refuse};
 
@@ -142,7 +142,9 @@ impl Respelling<'_> {
             // No loop needs the contents of a table, and they can be long.
             ("=", "{") if outline.items[self.item].body.is_none() => ("= { 0 }", outline.after(next)),
             ("?", ":") => ("? 0", next),
-            (":", "}") => (": ;", next),
+            // C23 lets a label end a block or precede a declaration.
+            (":", following) if following == "}" || self.starts_declaration(next) => (": ;", next),
+            ("_Static_assert", "(") => ("_Static_assert ( 0 , \"\" )", outline.after(next)),
             (word, _) if word.starts_with('_') && EXOTIC_TYPES.contains(&word) => ("_Complex", next),
             (word, "(") if is_typeof(word) => ("__typeof__", next),
             (word, "(") if is_asm(word) && self.ends_declarator(before) => ("", outline.after(next)),
@@ -164,6 +166,15 @@ impl Respelling<'_> {
             (word, _) => (word, next),
         };
         (word.into(), next)
+    }
+
+    fn starts_declaration(&self, at: usize) -> bool {
+        let (word, output) = (self.output.at(at), self.output);
+        let is_named = output.tokens.get(at + 1).is_some_and(|next| next.kind == Kind::Word);
+        is_type_keyword(word)
+            || is_typeof(word)
+            || matches!(word, "const" | "static" | "register" | "struct" | "union" | "enum" | "typedef")
+            || self.outline.typedefs.contains_key(word) && is_named
     }
 
     /// Tells the place of an `asm` label from that of an `asm` statement.

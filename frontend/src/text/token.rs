@@ -1,5 +1,6 @@
 //! Splits bytes into lines of preprocessing tokens.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use logos::Logos;
@@ -16,6 +17,7 @@ pub enum Kind {
     #[regex(br"(u8|[uUL])?'([^'\\\r\n]|\\[^\r\n])*'")]
     Character,
     #[regex(br#"(u8|[uUL])?"([^"\\\r\n]|\\[^\r\n])*""#)]
+    #[regex(br#"(u8|[uUL])?R"[^ ()\\"\t\r\n]*\("#, raw_string)]
     String,
     #[regex(br"\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||##|%:%:|<:|:>|<%|%>|%:|[-+*/%&|^<>=!]=")]
     #[regex(br"[-+*/%&|^<>=!~?:;,.#(){}\[\]]")]
@@ -31,6 +33,13 @@ pub enum Kind {
 fn block_comment(lexer: &mut logos::Lexer<Kind>) {
     let rest = lexer.remainder();
     lexer.bump(rest.windows(2).position(|pair| pair == b"*/").map_or(rest.len(), |end| end + 2));
+}
+
+/// GNU C has the `R"delimiter(…)delimiter"` of C++.
+fn raw_string(lexer: &mut logos::Lexer<Kind>) {
+    let delimiter = lexer.slice().split(|byte| b"\"(".contains(byte)).nth(1).unwrap_or_default();
+    let closing = [b")", delimiter, b"\""].concat();
+    lexer.bump(memchr::memmem::find(lexer.remainder(), &closing).map_or(0, |start| start + closing.len()));
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +70,8 @@ pub fn lines(text: &[u8]) -> Vec<Line> {
     let mut lines = Vec::new();
     let mut tokens = Vec::new();
     let mut spaced = true;
+    // Headers repeat a few thousand words, and allocating each use anew would be most of the work.
+    let mut known: HashMap<&[u8], Name> = HashMap::new();
     let after_last = (Ok(Kind::Newline), text.len()..text.len());
     for (kind, range) in Kind::lexer(text).spanned().chain([after_last]) {
         let kind = kind.unwrap_or(Kind::Punctuator);
@@ -68,7 +79,10 @@ pub fn lines(text: &[u8]) -> Vec<Line> {
         match kind {
             Kind::Newline if !tokens.is_empty() => lines.push(Line { tokens: std::mem::take(&mut tokens), end: start }),
             Kind::Newline | Kind::Blank => {}
-            _ => tokens.push(Token { kind, text: spelling(kind, &text[range]), spaced, start, end }),
+            _ => {
+                let text = known.entry(&text[range]).or_insert_with_key(|bytes| spelling(kind, bytes)).clone();
+                tokens.push(Token { kind, text, spaced, start, end });
+            }
         }
         spaced = matches!(kind, Kind::Newline | Kind::Blank);
     }
