@@ -49,6 +49,8 @@ fn run(Job { task, files, options }: &Job) -> Result<()> {
     if let Task::Translate(_) = task {
         say(&report::summary(&translation));
     }
+    // The process is about to end, which frees a million tokens faster.
+    std::mem::forget(translation);
     Ok(())
 }
 

@@ -21,6 +21,9 @@ static __inline__ __attribute__((__always_inline__)) int uir_v1_plain(void) {
     return __atomic_load_n(&uir_v1_plain_run, __ATOMIC_RELAXED);
 }
 
+/* The code around a site is laid out for the small call, which alone would notice a spill or a jump. */
+#define UIR_V1_OFTEN(condition) __builtin_expect(condition, 1)
+
 static __attribute__((__cold__, __noinline__)) unsigned long uir_v1_clock(void) {
     long time_[2] = {0, 0};
     uir_libc_clock_gettime(1 /* CLOCK_MONOTONIC */, time_);

@@ -116,8 +116,10 @@ impl Printer<'_> {
             let Assumption::Pays(condition) = assumption else { break };
             wanted.push(self.with_overflow(Overflow::Wraps, condition).text);
         }
-        let mut body =
-            format!("{unpack}if (!({}) && __builtin_expect(uir_v1_plain(), 1)) return 0;\n", wanted.join(" && "));
+        let mut body = format!(
+            "{unpack}if (UIR_V1_OFTEN(!({})) && UIR_V1_OFTEN(uir_v1_plain())) return 0;\n",
+            wanted.join(" && ")
+        );
         body += "int uir_why = uir_same_build ? uir_v1_fast : uir_v1_build;\n";
         for call in foldable_calls(self.function, plain) {
             body += &self.folding_test(&call);
@@ -129,7 +131,7 @@ impl Printer<'_> {
         for local in locals.iter().filter(|local| matches!(local.param, Param::Result(_))) {
             body += &format!("uir_frame->{0} = uir_copy.{0};\n", local.member);
         }
-        let header = format!("UIR_V1_INLINE int {stem}(struct {stem} *uir_frame, int uir_same_build)");
+        let header = format!("UIR_V1_SITE int {stem}(struct {stem} *uir_frame, int uir_same_build)");
         self.prelude.functions += &definition(&header, &(body + "return 1;"));
     }
 

@@ -40,6 +40,7 @@ fn generate(source: &[u8], regions: &[Lowered], form: Form, file: impl Fn(&Lower
     }
     let mut prelude = Prelude::default();
     prelude.may_be_host = mentions(source, "uir_parallel_for");
+    prelude.is_portable = regions.iter().all(|region| region.site.in_portable_file);
     let (mut builds, mut reports, mut insertions) = (Vec::new(), String::new(), Vec::new());
     for region in regions.iter().sorted_by_key(|region| region.site.start.offset) {
         let stem = stem(&mut prelude, source, region);

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use crate::{Error, Options};
+use crate::{Error, MAX_BYTES, Options};
 
 pub struct Compiler {
     path: PathBuf,
@@ -19,18 +19,22 @@ impl Compiler {
         build.target(target).host(target).opt_level(0).debug(false).no_default_flags(true).warnings(false);
         let tool = build.cargo_metadata(false).cargo_warnings(false).try_get_compiler();
         let tool = tool.map_err(|error| Error::NoCompiler { name: "cc".into(), reason: error.to_string() })?;
-        Ok(Self { path: tool.path().into(), args: options.preprocessor_args.clone() })
+        // As in `CC="gcc -funsigned-char"` and `CC="uirc-c cc gcc"`. The tool's own list would add CFLAGS.
+        let words = std::env::var("CC").unwrap_or_default();
+        let words = words.split_whitespace().skip_while(|word| *word != tool.path()).skip(1);
+        Ok(Self {
+            path: tool.path().into(),
+            args: words.map(Into::into).chain(options.preprocessor_args.clone()).collect(),
+        })
     }
 
-    /// The preprocessed text of a valid file.
-    pub fn check_and_preprocess(&self, file: &Path) -> Result<Vec<u8>, Error> {
-        let (checked, preprocessed) = std::thread::scope(|scope| {
-            let checked = scope.spawn(|| self.run(&["-fsyntax-only".into()], file));
-            let preprocessed = self.run(&["-E".into()], file);
-            (checked.join().expect("running a command does not panic"), preprocessed)
-        });
-        self.accept(checked?)?;
-        self.accept(preprocessed?)
+    pub fn check(&self, file: &Path) -> Result<(), Error> {
+        self.accept(self.run(&["-fsyntax-only".into()], file)?).map(drop)
+    }
+
+    pub fn preprocess(&self, file: &Path) -> Result<Vec<u8>, Error> {
+        let printed = self.accept(self.run(&["-E".into()], file)?)?;
+        if printed.len() > MAX_BYTES { Err(Error::TooLarge(file.into())) } else { Ok(printed) }
     }
 
     /// Preprocesses `text` as if it stood beside `file`, keeping the macro definitions in the output.
@@ -46,7 +50,9 @@ impl Compiler {
         let looks_like_option = matches!(file.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@'));
         let file = if looks_like_option { Path::new(".").join(file) } else { file.into() };
         let mut command = Command::new(&self.path);
-        command.args(mode).args(&self.args).args(["-w", "-x", "c"]).arg(file).env("LC_ALL", "C").stdin(Stdio::null());
+        command.args(&self.args).args(mode).args(["-w", "-x", "c"]).arg(file).env("LC_ALL", "C");
+        // The file may be /dev/stdin.
+        command.stdin(Stdio::inherit());
         command.output().map_err(|error| self.unusable(error.to_string()))
     }
 

@@ -15,6 +15,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::thread::ScopedJoinHandle;
 
 use uir::site::Site;
 use uir::{LoopId, Span};
@@ -25,10 +26,10 @@ pub use syntax::without_loop_declarations;
 use host::Compiler;
 use semantic::Program;
 use syntax::{LoopSyntax, Outline};
-use text::{Output, RawFile, Text, Tokens};
+use text::{Output, Probed, RawFile, Text, Tokens};
 
-/// Offsets have 32 bits.
-const MAX_BYTES: usize = 1 << 30;
+/// Of a file, before and after preprocessing. Its tokens can take fifty times as much memory.
+const MAX_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -40,7 +41,7 @@ pub struct Options {
 pub enum Error {
     #[error("cannot read {}: {error}", path.display())]
     Unreadable { path: PathBuf, error: io::Error },
-    #[error("{} is larger than the limit of 1 GiB", .0.display())]
+    #[error("{} is larger than the limit of {} MiB, with its headers and macros", .0.display(), MAX_BYTES >> 20)]
     TooLarge(PathBuf),
     #[error("cannot run the C compiler `{name}`: {reason}; install one or set CC")]
     NoCompiler { name: String, reason: String },
@@ -94,24 +95,40 @@ pub struct Unit {
     loops: Vec<SourceLoop>,
     /// The raw tokens that may invoke a macro, found once for all loops.
     invocations: OnceLock<Vec<usize>>,
+    is_portable: OnceLock<bool>,
 }
 
 pub fn parse(path: &Path, options: &Options) -> Result<Unit, Error> {
-    let source = std::fs::read(path).map_err(|error| Error::Unreadable { path: path.into(), error })?;
-    if source.len() > MAX_BYTES {
-        return Err(Error::TooLarge(path.into()));
-    }
+    let source = read(path)?;
     let compiler = Compiler::find(options)?;
     on_big_stack(|| {
-        let output = Output::read(&compiler.check_and_preprocess(path)?);
+        let main = RawFile::new(source);
+        // The compiler's three runs take most of the time that a file without work costs.
+        let (checked, output, probed) = std::thread::scope(|scope| {
+            let checked = scope.spawn(|| compiler.check(path));
+            let probed = scope.spawn(|| Probed::new(&compiler, &main, path));
+            let output = compiler.preprocess(path).map(|printed| Output::read(&printed));
+            (finish(checked), output, finish(probed))
+        });
+        let output = checked.and(output)?;
         let outline = Outline::new(&output);
         let syntax = syntax::find_loops(&output, &outline);
-        let mut text = Text::new(RawFile::new(source), output);
+        let mut text = Text::new(main, output);
         if !syntax.is_empty() {
-            text.align(&compiler, path)?;
+            text.align(&probed?);
         }
         Ok(Unit::new(path, text, outline, syntax))
     })
+}
+
+/// The compiler reads the file again, so a pipe will not do.
+fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    let unreadable = |error| Error::Unreadable { path: path.into(), error };
+    match path.metadata().map_err(unreadable)? {
+        found if !found.is_file() => Err(unreadable(io::Error::other("it is not a regular file"))),
+        found if found.len() > MAX_BYTES as u64 => Err(Error::TooLarge(path.into())),
+        _ => std::fs::read(path).map_err(unreadable),
+    }
 }
 
 impl Unit {
@@ -125,7 +142,8 @@ impl Unit {
             };
             SourceLoop { file, function: outline.items[each.item].name.to_string(), line, span, parent: each.parent }
         });
-        Self { loops: loops.collect(), text, outline, program, syntax, invocations: OnceLock::new() }
+        let (invocations, is_portable) = Default::default();
+        Self { loops: loops.collect(), text, outline, program, syntax, invocations, is_portable }
     }
 
     /// The user's file, raw. Every span indexes it.
@@ -163,6 +181,10 @@ impl Unit {
 fn on_big_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(1 << 29).spawn_scoped(scope, work);
-        thread.expect("the system can start a thread").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        finish(thread.expect("the system can start a thread"))
     })
+}
+
+fn finish<T>(thread: ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

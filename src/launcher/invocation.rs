@@ -20,7 +20,8 @@ const WITHOUT_CODE: &str = "-E --preprocess -M -MM --dependencies --user-depende
     --version --help --target-help -dumpversion -dumpfullversion -dumpmachine -dumpspecs -show -showme --showme";
 
 /// Options that change only what is printed, and how a warning counts.
-const COSMETIC: &str = "-P -C -CC -H -v -dD -dI -dM -dN -dU -pedantic-errors --pedantic-errors -fdirectives-only";
+const COSMETIC: &str = "-P -C -CC -H -v -dD -dI -dM -dN -dU -pedantic-errors --pedantic-errors \
+    -fdirectives-only -fdebug-cpp";
 
 enum Argument {
     /// An option with its value. Also any other word that names no file, such as the `gcc` of `ccache gcc`.
@@ -122,13 +123,19 @@ impl Invocation {
             let has = |prefixes: &[&str]| prefixes.iter().any(|prefix| option.starts_with(prefix));
             let defines = has(&["-D", "-U", "-include", "-imacros", "--imacros", "--include=", "-Wp,", "-Xpreproc"]);
             is_spent(option)
-                || has(&["-o", "--output"])
+                || has(&["-o", "--output", "-ftime-trace"])
                 || matches!(option, "-c" | "-S")
                 || !is_users && (defines || option == "--include")
         };
         let mut command = self.command();
         command.args(self.option_words().filter(|words| !is_dropped(&words[0].to_string_lossy())).flatten());
-        command.args(["-w", "-E", "-x", "c"]).arg(file);
+        // Only the driver knows what it makes of a name that ends in `.c`: g++ takes it for C++.
+        let is_named_c = |each: &Argument| matches!(each, Argument::Input(path, Some(_)) if path == file);
+        command.args(["-w", "-E"]);
+        if !is_users || self.arguments.iter().any(is_named_c) {
+            command.args(["-x", "c"]);
+        }
+        command.arg(file);
         command
     }
 

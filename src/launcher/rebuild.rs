@@ -38,11 +38,10 @@ pub fn rebuild(words: &[OsString]) -> Result<()> {
 /// The preprocessed text of a source with its fast code, if it gets any.
 fn translate(invocation: &Invocation, source: &Path, scratch: &Path) -> Result<Option<Vec<u8>>> {
     let printed = capture(&mut invocation.preprocessor(source, true), &["-dD"]).context("cannot preprocess")?;
-    let mut file = Preprocessed::new(source, printed)?;
-    if let Some(reason) = suitability::objection_to_file(&file) {
-        log::left_alone(source, &reason);
-        return Ok(None);
-    }
+    let suitable = Preprocessed::new(source, printed)
+        .map_err(|error| error.to_string())
+        .and_then(|file| suitability::objection_to_file(&file).map_or(Ok(file), Err));
+    let Ok(mut file) = suitable.inspect_err(|reason| log::left_alone(source, reason)) else { return Ok(None) };
     // gcc only passes them on to the debugger.
     if file.predefined("__clang__").is_some() {
         file.erase_definitions();

@@ -30,7 +30,7 @@ const UNSUITABLE: &[(&str, &[&str])] = &[
         "rules out the C library, registers or instructions that fast code needs",
         &["-ffreestanding", "-nostdlib", "-nodefaultlibs", "-nolibc", "-mgeneral-regs-only", "-mabi=ms", "-masm=intel"],
     ),
-    ("needs the source itself", &["-include-pch", "-fmodules", "-traditional*", "-fpreprocessed"]),
+    ("needs the source itself", &["-include-pch", "-fmodules", "-traditional*", "-fpreprocessed", "-finput-charset=*"]),
 ];
 
 fn matches(pattern: &str, option: &str) -> bool {
@@ -46,7 +46,8 @@ pub fn objection_to_options(options: &[String]) -> Option<String> {
     if let Some(level) = level.filter(|level| matches!(level.as_str(), "-O0" | "-Og" | "-Os" | "-Oz")) {
         return Some(format!("`{level}` asks for something other than speed"));
     }
-    options.iter().find_map(|option| {
+    let is_utf8 = |option: &&String| option.to_lowercase().replace('-', "").ends_with("charset=utf8");
+    options.iter().filter(|option| !is_utf8(option)).find_map(|option| {
         let name = option.strip_prefix("-fno-builtin-").unwrap_or_default();
         let is_libm = [name, name.strip_suffix(['f', 'l']).unwrap_or(name)].map(uir::math::routine) != [None; 2];
         let wanted = if is_libm { "-fno-builtin" } else { option };

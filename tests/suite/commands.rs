@@ -20,7 +20,11 @@ fn assert_fails(command: &mut Command, expected: &str) {
 fn bad_input_gets_one_message_and_leaves_the_output_alone() {
     let sandbox = Sandbox::with("out.c", "earlier");
     fs::create_dir(sandbox.path("folder")).unwrap();
+    File::create(sandbox.path("huge.c")).unwrap().set_len(65 << 20).unwrap();
+    succeed(&mut sandbox.command("mkfifo", &["pipe.c"]));
     for (name, contents, expected) in [
+        ("huge.c", None, "larger than the limit of 64 MiB"),
+        ("pipe.c", None, "not a regular file"),
         ("missing.c", None, "cannot read missing.c"),
         ("missing.uir", None, "cannot read missing.uir"),
         ("folder", None, "cannot read folder"),
@@ -53,6 +57,12 @@ fn the_deepest_uir_is_translated_and_deeper_is_refused() {
 fn a_missing_compiler_is_named() {
     let sandbox = Sandbox::with("in.c", VALID);
     assert_fails(sandbox.command(UIRC, &["in.c"]).env("CC", sandbox.path("absent-cc")), "absent-cc");
+}
+
+#[test]
+fn cc_may_have_several_words() {
+    let sandbox = Sandbox::with("in.c", "#ifndef FROM_CC\n#error lost\n#endif\n");
+    succeed(sandbox.command(UIRC, &["in.c"]).env("CC", format!("{UIRC} cc gcc -DFROM_CC")));
 }
 
 #[test]

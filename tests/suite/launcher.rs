@@ -142,12 +142,38 @@ fn commands_that_make_no_code_or_fail_are_the_compilers_own() {
 fn builds_that_fast_code_would_not_suit_are_left_alone() {
     let is_x86 = cfg!(target_arch = "x86_64");
     let targets = ["-m32", "-mfpmath=387"].into_iter().filter(|_| is_x86);
-    for option in ["-O0", "-fwrapv", "-fsanitize=address", "--coverage", "-fno-builtin-powf"].into_iter().chain(targets)
-    {
+    let options = ["-O0", "-fwrapv", "-fsanitize=address", "--coverage", "-fno-builtin-powf", "-finput-charset=latin1"];
+    for option in options.into_iter().chain(targets) {
         let twins = Twins::new();
         twins.gcc(&format!("-O2 {option} -Iinclude -S fill.c"));
         assert!(!twins.launched.read("fill.s").contains("uir_"), "{option}");
         assert!(twins.launched.read("include/log").starts_with("fill.c: left as it is: "), "{option}");
+    }
+}
+
+#[test]
+fn a_driver_for_another_language_keeps_its_choice() {
+    // Like g++, this one does not take a `.c` file for C unless it is told to.
+    let sandbox = project();
+    sandbox.write("other", "#!/bin/sh\nexec gcc -x assembler-with-cpp \"$@\"\n");
+    fs::set_permissions(sandbox.path("other"), Permissions::from_mode(0o755)).unwrap();
+    sandbox.write("data.c", "#ifndef __ASSEMBLER__\n#include \"fill.c\"\n#endif\n");
+    let output = succeed(&mut launcher(&sandbox, "./other -O2 -Iinclude -c data.c"));
+    assert!(output.stderr.is_empty() && !sandbox.read("data.o").contains("fill_short"));
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn march_fuses_nothing_and_leaves_gccs_vectorizer_on() {
+    let sandbox = project();
+    let product = "void product(double *restrict z, double *x, double *y) {
+        z[0] = x[0] * y[0] - x[1] * y[1]; z[1] = x[0] * y[1] + x[1] * y[0]; }";
+    for (more, is_vectorized) in [("", true), ("typedef float v __attribute__((vector_size(64)));", false)] {
+        sandbox.write("both.c", format!("#include \"fill.c\"\n{product}\n{more}\n"));
+        succeed(&mut launcher(&sandbox, "gcc -O3 -march=x86-64-v4 -Iinclude -S both.c"));
+        let assembly = sandbox.read("both.s");
+        assert!(assembly.contains("uir_") && !assembly.contains("vfm"), "{more}");
+        assert!(assembly.contains("vmulpd") || !is_vectorized);
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Site {
     pub shared: Vec<usize>,
     /// Whether OpenMP, if it is on, runs the original on several threads.
     pub has_threads: bool,
+    /// Whether the file is free of intrinsics, vector types and `fma`, which tie it to what `-march` enables.
+    pub in_portable_file: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

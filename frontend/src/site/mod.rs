@@ -46,6 +46,7 @@ pub fn describe(unit: &Unit, syntax: &LoopSyntax, function: &Function, lifted: &
         checks: bytes(&lifted.checks),
         shared: lifted.function.params.iter().zip(&lifted.arguments).positions(is_shared).collect(),
         has_threads: terms.has_threads,
+        in_portable_file: *unit.is_portable.get_or_init(|| is_portable(text)),
         ..site
     })
 }
@@ -56,6 +57,19 @@ pub fn require_off(text: &Text, site: &mut Site, switch: &str) -> bool {
         site.macros.push(Macro { name: switch.into(), state: MacroState::Undefined });
     }
     !pragma::is_on(text, switch)
+}
+
+/// Skipped groups count too, since they are where `-march` brings such code in.
+fn is_portable(text: &Text) -> bool {
+    let is_tied = |word: &str| {
+        word.starts_with("__builtin_ia32_") || word.ends_with("intrin") || word.trim_matches('_') == "vector_size"
+    };
+    let is_fma = |word: &str| matches!(word.trim_start_matches("__builtin_"), "fma" | "fmaf");
+    let compiled = |at| is_tied(text.output.at(at)) || is_fma(text.output.at(at)) && !text.output.in_system_header(at);
+    let directives = text.files().flat_map(|file| &file.directives).flat_map(|each| &each.tokens);
+    let mut written = text.files().flat_map(|file| &file.tokens).chain(directives);
+    !(0..text.output.tokens.len()).any(compiled)
+        && !written.any(|token| is_tied(&token.text) || is_fma(&token.text) || token.text.ends_with("intrin.h\""))
 }
 
 /// A name in the site's own text that would be expanded at one of these offsets.

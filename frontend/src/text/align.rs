@@ -18,10 +18,21 @@ use crate::host::Compiler;
 
 const PROBE: &str = "__uir_probe";
 
+/// What the second run printed.
+pub struct Probed {
+    printed: Vec<u8>,
+    output: Output,
+}
+
+impl Probed {
+    pub fn new(compiler: &Compiler, file: &RawFile, path: &Path) -> Result<Self, Error> {
+        let printed = compiler.preprocess_beside(path, &probed_directives(file, path))?;
+        Ok(Self { output: Output::read(&printed), printed })
+    }
+}
+
 impl Text {
-    pub fn align(&mut self, compiler: &Compiler, path: &Path) -> Result<(), Error> {
-        let printed = compiler.preprocess_beside(path, &probed_directives(&self.main, path))?;
-        let probed = Output::read(&printed);
+    pub fn align(&mut self, Probed { printed, output: probed }: &Probed) {
         self.macros = Macros::new(&probed.directives);
         for (index, (probe, offset, line, file)) in probed.tokens.iter().tuple_windows().enumerate() {
             if let (true, Ok(offset), Ok(line)) = (probe.is(PROBE), offset.text.parse(), line.text.parse::<u32>()) {
@@ -35,7 +46,6 @@ impl Text {
         }
         self.place_tokens();
         self.read_headers();
-        Ok(())
     }
 
     fn place_tokens(&mut self) {

@@ -11,6 +11,7 @@ use std::ops::Range;
 use uir::Span;
 use uir::site::Position;
 
+pub use align::Probed;
 pub use macros::{DYNAMIC, Macros};
 pub use output::{Output, Source, path_of, unescape};
 pub use raw::{Directive, RawFile};
