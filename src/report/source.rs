@@ -16,17 +16,19 @@ pub fn readable(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).chars().filter_map(shown).collect()
 }
 
-pub struct Source<'a> {
-    bytes: &'a [u8],
+pub struct Source {
+    bytes: Vec<u8>,
     pub text: String,
     /// Where each line starts in `bytes` and in `text`.
     lines: Vec<(usize, usize)>,
 }
 
-impl<'a> Source<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        let text = readable(bytes);
-        let breaks = (1..).zip(bytes).filter(|(_, byte)| **byte == b'\n').map(|(next, _)| next);
+impl Source {
+    pub fn new(raw: &[u8]) -> Self {
+        let is_lone_return = |at: usize| raw[at] == b'\r' && raw.get(at + 1) != Some(&b'\n');
+        let bytes: Vec<u8> = (0..raw.len()).map(|at| if is_lone_return(at) { b'\n' } else { raw[at] }).collect();
+        let text = readable(&bytes);
+        let breaks = (1..).zip(&bytes).filter(|(_, byte)| **byte == b'\n').map(|(next, _)| next);
         let lines = [0].into_iter().chain(breaks).zip(line_starts(&text)).collect();
         Self { bytes, text, lines }
     }
@@ -61,5 +63,11 @@ mod tests {
         assert_eq!(source.text, "x\n/* \u{fffd}\u{fffd} \u{e9} */ a[i]\n");
         assert_eq!(source.excerpt(Span { start: 3, end: 4 }), "x");
         assert_eq!((source.line(18), source.excerpt(Span { start: 18, end: 22 })), (2, "a[i]"));
+    }
+
+    #[test]
+    fn a_lone_carriage_return_ends_a_line() {
+        let source = Source::new(b"a\rb\r\nc");
+        assert_eq!((&*source.text, source.line(2), source.line(5)), ("a\nb\nc", 2, 3));
     }
 }
