@@ -41,6 +41,9 @@ struct CommandLine {
     /// What to write
     #[arg(long, value_enum, default_value = "c")]
     emit: Emit,
+    /// Allow reordered sums, fused multiply-add and vector math functions, which change the results' last bits
+    #[arg(long, global = true)]
+    fast_math: bool,
     #[command(flatten)]
     preprocessor: Preprocessor,
 }
@@ -109,6 +112,7 @@ pub struct Job {
     pub task: Task,
     pub files: Files,
     pub options: frontend::Options,
+    pub fast_math: bool,
 }
 
 impl Request {
@@ -128,7 +132,7 @@ impl Request {
                 );
             }
         };
-        Ok(Self::File(Job { task, files, options: frontend::Options { preprocessor_args } }))
+        Ok(Self::File(Job { task, files, options: frontend::Options { preprocessor_args }, fast_math: line.fast_math }))
     }
 }
 

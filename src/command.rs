@@ -32,13 +32,13 @@ pub(crate) fn say(message: &str) {
     _ = writeln!(std::io::stderr(), "uirc-c: {}", report::readable(message.as_bytes()));
 }
 
-fn run(Job { task, files, options }: &Job) -> Result<()> {
+fn run(Job { task, files, options, fast_math }: &Job) -> Result<()> {
     let input = &files.input;
     let output = Output::new(files.output.as_deref(), input)?;
     if input.extension().is_some_and(|extension| extension == "uir") {
         return output.write(&render_uir(input, *task)?);
     }
-    let translation = Translation::new(input, options)?;
+    let translation = Translation::new(input, options, *fast_math)?;
     translation.failures.iter().for_each(|failure| say(failure));
     output.write(&match task {
         Task::Translate(Emit::C) => translation.to_c(),

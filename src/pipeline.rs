@@ -47,12 +47,12 @@ pub(crate) enum Attempt {
 
 impl Translation {
     /// Call this inside [`on_workers`].
-    pub fn new(path: &Path, options: &frontend::Options) -> Result<Self> {
-        Ok(Self::of(path, frontend::parse(path, options)?))
+    pub fn new(path: &Path, options: &frontend::Options, fast_math: bool) -> Result<Self> {
+        Ok(Self::of(path, frontend::parse(path, options)?, fast_math))
     }
 
-    pub(crate) fn of(path: &Path, unit: Unit) -> Self {
-        let attempts = attempt_inside(&unit, None);
+    pub(crate) fn of(path: &Path, unit: Unit, fast_math: bool) -> Self {
+        let attempts = attempt_inside(&unit, None, fast_math);
         let verdicts = verdict::gather(&unit, &attempts);
         let (mut regions, mut lowered, mut failures) = (Vec::new(), Vec::new(), Vec::new());
         for (id, attempt) in attempts {
@@ -96,25 +96,29 @@ impl Translation {
 
 /// Tries each loop directly inside `parent`, and the loops inside those that get no fast code. Regions are
 /// independent, so they run side by side; the result is in source order all the same.
-fn attempt_inside(unit: &Unit, parent: Option<LoopId>) -> Vec<(LoopId, Attempt)> {
+fn attempt_inside(unit: &Unit, parent: Option<LoopId>, fast_math: bool) -> Vec<(LoopId, Attempt)> {
     let ids: Vec<_> =
         (0..).zip(unit.loops()).filter(|(_, each)| each.parent == parent).map(|(id, _)| LoopId(id)).collect();
     let with_inner = |id| {
-        let attempt = contain_panic(|| attempt(unit, id)).unwrap_or_else(Attempt::Failed);
-        let inner = if matches!(attempt, Attempt::Scheduled(..)) { Vec::new() } else { attempt_inside(unit, Some(id)) };
+        let attempt = contain_panic(|| attempt(unit, id, fast_math)).unwrap_or_else(Attempt::Failed);
+        let inner = if matches!(attempt, Attempt::Scheduled(..)) {
+            Vec::new()
+        } else {
+            attempt_inside(unit, Some(id), fast_math)
+        };
         [(id, attempt)].into_iter().chain(inner)
     };
     ids.into_par_iter().flat_map_iter(with_inner).collect()
 }
 
-fn attempt(unit: &Unit, id: LoopId) -> Result<Attempt> {
+fn attempt(unit: &Unit, id: LoopId, fast_math: bool) -> Result<Attempt> {
     let frontend::Region { function: plain, mut site } = match unit.lift(id) {
         Ok(region) => region,
         Err(refusal) => return Ok(Attempt::Refused(refusal)),
     };
     check(&plain, "lift")?;
 
-    let outcome = transform::schedule(&plain, unit.source());
+    let outcome = transform::schedule(&plain, unit.source(), fast_math);
     let Some(scheduled) = outcome.scheduled else { return Ok(Attempt::Declined(outcome.loops)) };
     check(&scheduled, "schedule")?;
 
@@ -129,7 +133,7 @@ fn attempt(unit: &Unit, id: LoopId) -> Result<Attempt> {
     let function = lower(&scheduled, |_, _| {})?;
 
     let summary = verdict::decision(outcome.loops.iter().flat_map(|report| &report.rungs)).join(", ");
-    let lowered = Lowered { function, site, line: unit.loops()[id.0 as usize].line, summary };
+    let lowered = Lowered { function, site, line: unit.loops()[id.0 as usize].line, summary, fast_math };
     // Splicing the region alone charges a fault in printing it to this loop, and not to the whole file.
     backend::splice(unit.source(), b"", std::slice::from_ref(&lowered));
     Ok(Attempt::Scheduled(outcome.loops, Box::new((Region { id, plain, scheduled }, lowered))))

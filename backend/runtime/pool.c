@@ -46,7 +46,7 @@ static __inline__ void uir_v1_pause(void) { __builtin_ia32_pause(); }
 static int uir_v1_widest_isa(void) {
     unsigned a_, b_, c_, d_, saved_;
     __asm__("cpuid" : "=a"(a_), "=b"(b_), "=c"(c_), "=d"(d_) : "a"(1), "c"(0));
-    if ((c_ >> 27 & 3) != 3) /* XGETBV and AVX; XSAVE implies leaf 13, so leaf 7 exists */
+    if ((c_ & 0x18001000) != 0x18001000) /* FMA, XGETBV and AVX; XSAVE implies leaf 13, so leaf 7 exists */
         return 0;
     __asm__ __volatile__("xgetbv" : "=a"(saved_), "=d"(d_) : "c"(0));
     __asm__("cpuid" : "=a"(a_), "=b"(b_), "=c"(c_), "=d"(d_) : "a"(7), "c"(0));

@@ -7,7 +7,7 @@ extern int uir_libc_clock_gettime(int, long *) __asm__("clock_gettime");
 /* How a call of a region went: fast, or why not. */
 enum {
     uir_v1_fast, uir_v1_small, uir_v1_overlap, uir_v1_assumption, uir_v1_traps, uir_v1_constant, uir_v1_memory,
-    uir_v1_build, uir_v1_outcomes
+    uir_v1_build, uir_v1_slower, uir_v1_outcomes
 };
 
 struct uir_v1_tally {
@@ -51,7 +51,8 @@ static __inline__ int uir_v1_leave(struct uir_v1_tally *tally_, unsigned long en
 
 __attribute__((__cold__))
 static void uir_v1_report(const char *file_, unsigned line_, const struct uir_v1_tally *tally_) {
-    static const char names_[][11] = {"", "small", "overlap", "assumption", "traps", "constant", "memory", "build"};
+    static const char names_[][11] = {"", "small", "overlap", "assumption", "traps", "constant", "memory", "build",
+                                      "slower"};
     unsigned long original_ = 0;
     if (!uir_v1_get_settings()->trace)
         return;

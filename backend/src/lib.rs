@@ -29,6 +29,8 @@ pub struct Lowered {
     pub line: u32,
     /// What was done, for a comment.
     pub summary: String,
+    /// Whether its results may differ from those of the original.
+    pub fast_math: bool,
 }
 
 /// Why valid UIR cannot be printed as standalone functions.

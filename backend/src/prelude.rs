@@ -17,6 +17,7 @@ pub enum Runtime {
     Scratch,
     Guard,
     Region,
+    Trial,
 }
 
 impl Runtime {
@@ -29,6 +30,7 @@ impl Runtime {
             Self::Scratch => include_str!("../runtime/scratch.c"),
             Self::Guard => include_str!("../runtime/guard.c"),
             Self::Region => include_str!("../runtime/region.c"),
+            Self::Trial => include_str!("../runtime/trial.c"),
         }
     }
 }

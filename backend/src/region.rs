@@ -25,7 +25,8 @@ struct Local {
 
 impl Printer<'_> {
     /// Defines the frame and the functions. `NAME(frame, same_build)` returns whether the fast code ran.
-    pub fn region(&mut self) {
+    /// Only a region with the `same_bits` as the original may take turns with it.
+    pub fn region(&mut self, same_bits: bool) {
         let function = self.function;
         let (assumptions, fast, plain): (&[Assumption], &[Stmt], &[Stmt]) = match &function.body[..] {
             [Stmt { kind: StmtKind::Version { assumptions, fast, fallback }, .. }]
@@ -51,7 +52,7 @@ impl Printer<'_> {
             .iter()
             .map(|local| format!("{} = uir_frame->{};\n", declaration(&local.ty, &local.name), local.member))
             .collect();
-        self.guard_function(&locals, &unpack, assumptions);
+        self.guard_function(&locals, &unpack, assumptions, same_bits);
         self.site_function(&locals, &unpack, assumptions, plain);
     }
 
@@ -82,7 +83,7 @@ impl Printer<'_> {
         self.prelude.functions += &definition(&header, &(body + "return uir_v1_fast;"));
     }
 
-    fn guard_function(&mut self, locals: &[Local], unpack: &str, assumptions: &[Assumption]) {
+    fn guard_function(&mut self, locals: &[Local], unpack: &str, assumptions: &[Assumption], same_bits: bool) {
         let stem = self.stem.clone();
         let mut body = format!("unsigned long uir_entered = uir_v1_enter();\nint uir_overflow = 0;\n{unpack}");
         let mut tests = Vec::new();
@@ -93,6 +94,13 @@ impl Printer<'_> {
                 Assumption::Holds(_) | Assumption::Isa(_) => "assumption",
             };
             tests.push((self.test(assumption), why));
+        }
+        if same_bits {
+            self.prelude.include(Runtime::Trial);
+            self.prelude.functions += &format!("static __thread struct uir_v1_trial {stem}_trial;\n\n");
+            let test = format!("(uir_v1_prefers_fast(&{stem}_trial, uir_v1_clock) || uir_v1_get_settings()->force)");
+            // The other tests are part of what the fast code costs.
+            tests.insert(tests.iter().take_while(|(_, why)| *why == "small").count(), (test, "slower"));
         }
         if self.raises_flags {
             self.prelude.include(Runtime::FloatTraps);

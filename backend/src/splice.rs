@@ -46,7 +46,7 @@ fn generate(source: &[u8], regions: &[Lowered], form: Form, file: impl Fn(&Lower
         let stem = stem(&mut prelude, source, region);
         prelude.functions += &format!("{}\n", comment(&format!("Line {}: {}", region.line, region.summary)));
         let mut printer = Printer::new(&mut prelude, &region.function, stem.clone());
-        printer.region();
+        printer.region(!region.fast_math);
         assert_eq!(printer.error, None, "lowering keeps each mask within one instruction set");
         builds.extend(build_test(&stem, &region.site.macros));
         reports += &format!("uir_v1_report({}, {}, &{stem}_tally);\n", file(region), region.line);

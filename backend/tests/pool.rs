@@ -47,6 +47,11 @@ fn each_index_runs_once() {
 }
 
 #[test]
+fn a_region_keeps_the_faster_code() {
+    passes("trials", &[], &[1]);
+}
+
+#[test]
 fn thread_sanitizer_finds_no_race() {
     // With the widest address randomisation, older sanitizer runtimes cannot start at all.
     let starts = on_threads(&build("quota", &["-fsanitize=thread"]), 1).args(["", ""]).output().unwrap();

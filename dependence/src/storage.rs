@@ -23,6 +23,15 @@ impl Side {
     }
 }
 
+/// Makes a block read and write a cell in place of a variable.
+pub(crate) fn keep_in(block: &mut [Stmt], var: uir::VarId, cell: &Access, element: Scalar) {
+    uir::substitute(block, var, &Expr::new(ExprKind::Load(cell.clone()), element));
+    uir::each_stmt_mut(block, &mut |stmt| match &stmt.kind {
+        StmtKind::Assign(target, value) if *target == var => stmt.kind = StmtKind::Store(cell.clone(), value.clone()),
+        _ => {}
+    });
+}
+
 impl<'c> Model<'c> {
     /// The box around some dimensions of a set, if its size is known when the region starts.
     pub fn sides(&self, cells: &Set<'c>, dimensions: impl Iterator<Item = usize>) -> Result<Option<Vec<Side>>> {
@@ -82,13 +91,7 @@ impl<'c> Model<'c> {
                 (reference.place, reference.index, reference.certain) =
                     (Place::Buffer(buffer), cell.index.clone(), always);
             }
-            uir::substitute(&mut statement.body, var, &Expr::new(ExprKind::Load(cell.clone()), element));
-            uir::each_stmt_mut(&mut statement.body, &mut |stmt| match &stmt.kind {
-                StmtKind::Assign(target, value) if *target == var => {
-                    stmt.kind = StmtKind::Store(cell.clone(), value.clone())
-                }
-                _ => {}
-            });
+            keep_in(&mut statement.body, var, &cell, element);
         }
         self.privates[position] = Private { place: Place::Buffer(buffer), depth, declaration, ..private };
         Ok(true)

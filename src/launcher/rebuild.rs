@@ -48,7 +48,8 @@ fn translate(invocation: &Invocation, source: &Path, scratch: &Path) -> Result<O
     }
     let is_c89 = file.predefined("__STDC_VERSION__").is_none_or(|version| *version < *"1999");
 
-    let translation = Translation::of(source, file.into_unit());
+    let fast_math = file.predefined("__FAST_MATH__").is_some();
+    let translation = Translation::of(source, file.into_unit(), fast_math);
     translation.failures.iter().for_each(|failure| say(failure));
     log::loops(&translation);
     if translation.regions.is_empty() {

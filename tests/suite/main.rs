@@ -2,6 +2,7 @@
 
 mod commands;
 mod dependences;
+mod fast_math;
 mod harness;
 mod launcher;
 mod linking;

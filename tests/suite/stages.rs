@@ -22,7 +22,8 @@ const FUEL: u64 = 40_000;
 fn every_stage_keeps_the_meaning_and_round_trips() {
     let (regions, compared) = (AtomicUsize::new(0), AtomicUsize::new(0));
     each_program("tests/programs", |source| {
-        let translation = on_workers(|| Translation::new(Path::new(source), &frontend::Options::default())).unwrap();
+        let translation =
+            on_workers(|| Translation::new(Path::new(source), &frontend::Options::default(), false)).unwrap();
         assert_eq!(translation.failures, [""; 0]);
         for region in &translation.regions {
             let line = translation.unit.loops()[region.id.0 as usize].line;

@@ -3,6 +3,7 @@
 //! [`schedule`] searches for the cheapest schedule tree, puts it through the one legality check and generates loops
 //! with axes. [`LOWERING`] then spells the axes out for each instruction set.
 
+mod fast_math;
 mod lower;
 mod nest;
 mod schedule;
@@ -75,23 +76,32 @@ pub const LOWERING: &[Pass] = &[
 ];
 
 /// Schedules a region in plain UIR. `source` is the file that its spans index, which the reasons quote.
-pub fn schedule(plain: &Function, source: &[u8]) -> Outcome {
+/// With `fast_math`, the result may give other bits.
+pub fn schedule(plain: &Function, source: &[u8], fast_math: bool) -> Outcome {
     let context = isl::Context::new(QUOTA);
     let mut verdicts = Verdicts::new(plain, source);
-    let scheduled = attempt(&context, plain, &mut verdicts);
+    let scheduled = attempt(&context, plain, &mut verdicts, fast_math);
     let loops = verdicts.finish(scheduled.as_ref().err());
     Outcome { scheduled: scheduled.ok(), loops }
 }
 
-fn attempt(context: &isl::Context, plain: &Function, verdicts: &mut Verdicts) -> Result<Function, Decline> {
-    let prepared = Prepared::new(plain);
+fn attempt(
+    context: &isl::Context,
+    plain: &Function,
+    verdicts: &mut Verdicts,
+    fast_math: bool,
+) -> Result<Function, Decline> {
+    let mut prepared = Prepared::new(plain);
+    if fast_math {
+        fast_math::relax_calls(&mut prepared.function.body);
+    }
     let model = Model::new(context, &prepared)?;
     let graph = Graph::new(&model)?;
     verdicts.record_dependences(&model, &graph)?;
     let mut failure = Decline::NoGain;
-    for variant in Variant::ranked(prepared, model, graph)? {
+    for variant in Variant::ranked(prepared, model, graph, fast_math)? {
         context.renew();
-        match realize(plain, variant, verdicts) {
+        match realize(plain, variant, verdicts, fast_math) {
             Ok(function) => return Ok(function),
             Err(decline) => {
                 log::debug!("the best form fails: {decline}");
@@ -103,7 +113,7 @@ fn attempt(context: &isl::Context, plain: &Function, verdicts: &mut Verdicts) ->
 }
 
 /// Checks a form's schedule, and generates its guard and its loops.
-fn realize(plain: &Function, variant: Variant, verdicts: &mut Verdicts) -> Result<Function, Decline> {
+fn realize(plain: &Function, variant: Variant, verdicts: &mut Verdicts, fast_math: bool) -> Result<Function, Decline> {
     let Variant { prepared, mut model, graph, choice } = variant;
     let legal = schedule::legality::check(&model, &graph, &choice.tree)?;
     let mut assumptions = vec![Assumption::Pays(work::pays(&prepared, &model, &choice))];
@@ -128,6 +138,9 @@ fn realize(plain: &Function, variant: Variant, verdicts: &mut Verdicts) -> Resul
         assumptions[assumption].exprs_mut().into_iter().for_each(|expr| *expr = expr.with(copy, &plain.read(param)));
     }
     let mut function = model.function;
+    if fast_math {
+        fast_math::fuse(&mut fast);
+    }
     work::annotate(&mut function, &mut fast);
     let version = StmtKind::Version { assumptions, fast, fallback: plain.body.clone() };
     function.body = vec![Stmt::new(version, plain.body.first().map_or(Span::default(), |stmt| stmt.span))];

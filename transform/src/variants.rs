@@ -25,19 +25,23 @@ pub struct Variant<'c> {
 
 impl<'c> Variant<'c> {
     /// The forms of a region that are worth having, best first, given its plain model and dependences.
-    pub fn ranked(prepared: Prepared, model: Model<'c>, graph: Graph<'c>) -> Result<Vec<Self>, Decline> {
+    pub fn ranked(
+        prepared: Prepared,
+        model: Model<'c>,
+        graph: Graph<'c>,
+        fast_math: bool,
+    ) -> Result<Vec<Self>, Decline> {
         let plain = Self::new(prepared, model, graph, None)?;
         // A form that cannot be analysed within the limits is only one choice less.
-        let peeled = plain.peeled().ok().flatten().filter(|peeled| peeled.choice.cycles < MARGIN * plain.choice.cycles);
+        let peeled = plain.improved(plain.prepared.peeled());
         let base = peeled.as_ref().unwrap_or(&plain);
+        let reordered = base.improved(fast_math.then(|| base.prepared.reordered()).flatten());
+        let base = reordered.as_ref().unwrap_or(base);
         let mut others: Vec<_> =
             [base.expanded(), base.handed_over()].into_iter().filter_map(|other| other.ok().flatten()).collect();
         others.extend((0..TILED_DEPTHS).flat_map(|depth| base.tiled(depth).unwrap_or_default()));
-        for Self { choice, .. } in [&plain].into_iter().chain(&peeled).chain(&others) {
-            log::debug!("{:.3} cycles against {:.3}: {}", choice.cycles, choice.original, choice.tree);
-        }
         others.retain(|other| other.choice.cycles < MARGIN * base.choice.cycles);
-        others.extend(peeled);
+        others.extend(peeled.into_iter().chain(reordered));
         others.retain(|other| other.choice.judge().is_ok());
         others.sort_by(|a, b| a.choice.cycles.total_cmp(&b.choice.cycles));
         match plain.choice.judge() {
@@ -70,10 +74,17 @@ impl<'c> Variant<'c> {
         Self::new(prepared, model, graph, Some(self.choice.original)).map(Some)
     }
 
-    fn peeled(&self) -> Result<Option<Self>, Decline> {
-        let Some(prepared) = self.prepared.peeled() else { return Ok(None) };
-        let model = Model::new(self.model.context, &prepared)?;
-        self.rescheduled(prepared, model)
+    /// The form for a rewritten region, if it is clearly better.
+    fn improved(&self, prepared: Option<Prepared>) -> Option<Self> {
+        self.model.context.renew();
+        let prepared = prepared?;
+        let other = Model::new(self.model.context, &prepared)
+            .map_err(Decline::from)
+            .and_then(|model| self.rescheduled(prepared, model));
+        other
+            .inspect_err(|decline| log::debug!("a form fails: {decline}"))
+            .ok()?
+            .filter(|other| other.choice.cycles < MARGIN * self.choice.cycles)
     }
 
     /// The tilings below `depth` loops. Variables that tie loops of the tiled nest together are expanded first.

@@ -40,6 +40,8 @@ pub fn of(expr: &Expr) -> Weight {
             "sqrt" => weight(7.0, Some(12.0), 20.0),
             "fabs" | "copysign" => weight(0.3, Some(0.5), 1.0),
             "floor" | "ceil" | "trunc" | "rint" => weight(3.0, Some(1.0), 4.0),
+            "fma" if call.routine.relaxed => weight(0.7, Some(0.5), 4.0),
+            _ if call.routine.relaxed => weight(25.0, Some(30.0), 40.0),
             _ if call.routine.exact => weight(6.0, None, 8.0),
             _ => weight(25.0, None, 40.0),
         },

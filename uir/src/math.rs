@@ -12,11 +12,18 @@ pub struct Routine {
     pub range_error: bool,
     /// Whether IEEE 754 fixes its result, so that a compiler which folds a call gets the bits that libm would.
     pub exact: bool,
+    /// Whether a nearby result will do: that of a vector library, or for `fma` a product that is rounded first.
+    pub relaxed: bool,
 }
 
 impl Routine {
     pub fn sets_errno(&self) -> bool {
         self.domain_error || self.range_error
+    }
+
+    /// Its name in UIR's text.
+    pub fn spelling(&self) -> String {
+        if self.relaxed { format!("{RELAXED_PREFIX}{}", self.name) } else { self.name.into() }
     }
 }
 
@@ -24,18 +31,38 @@ pub fn routine(name: &str) -> Option<&'static Routine> {
     ROUTINES.iter().find(|routine| routine.name == name)
 }
 
+/// The relaxed form of a libm function, if it has one.
+pub fn relaxed(name: &str) -> Option<&'static Routine> {
+    RELAXED.iter().find(|routine| routine.name == name)
+}
+
+/// The routine with a [`Routine::spelling`].
+pub fn spelled(word: &str) -> Option<&'static Routine> {
+    word.strip_prefix(RELAXED_PREFIX).map_or_else(|| routine(word), relaxed)
+}
+
+const RELAXED_PREFIX: &str = "relaxed_";
+
 const NONE: (bool, bool) = (false, false);
 const DOMAIN: (bool, bool) = (true, false);
 const RANGE: (bool, bool) = (false, true);
 const BOTH: (bool, bool) = (true, true);
 
 const fn exact(name: &'static str, arity: usize, errors: (bool, bool)) -> Routine {
-    Routine { name, arity, domain_error: errors.0, range_error: errors.1, exact: true }
+    Routine { name, arity, domain_error: errors.0, range_error: errors.1, exact: true, relaxed: false }
 }
 
 const fn rounded(name: &'static str, arity: usize, errors: (bool, bool)) -> Routine {
     Routine { exact: false, ..exact(name, arity, errors) }
 }
+
+const fn nearly(name: &'static str, arity: usize) -> Routine {
+    Routine { relaxed: true, ..rounded(name, arity, NONE) }
+}
+
+/// Besides `fma`, those that every release of glibc's libmvec has.
+const RELAXED: &[Routine] =
+    &[nearly("fma", 3), nearly("sin", 1), nearly("cos", 1), nearly("exp", 1), nearly("log", 1), nearly("pow", 2)];
 
 pub const ROUTINES: &[Routine] = &[
     exact("fabs", 1, NONE),

@@ -72,12 +72,15 @@ impl Printer<'_> {
         if let Some(power) = self.small_power(routine, &args) {
             return power;
         }
+        if routine.relaxed && routine.name == "fma" {
+            return self.multiply_add(&args, ty);
+        }
         let operands = self.operands(call, &args);
         if !ty.is_vector() && operands.order.is_empty() && !matches!(routine.name, "fmin" | "fmax") {
             return Value::new(builtin(routine, ty.scalar, operands.args.iter().map(|arg| arg.bare().into())), ty);
         }
         let shape = operands.order.iter().map(Vec::len).join(",");
-        self.apply(&format!("{} {shape}", routine.name), ty, &operands.all(), |printer, params| {
+        self.apply(&format!("{} {shape}", routine.spelling()), ty, &operands.all(), |printer, params| {
             let operands = operands.like(params);
             let shortcut = if ty.is_vector() {
                 match printer.in_hardware(routine, &operands, ty) {
@@ -138,6 +141,10 @@ impl Printer<'_> {
             if arg.ty().is_vector() { arg.clone() } else { printer.broadcast(arg, ty.lanes) }
         };
         let result = match routine.name {
+            _ if routine.relaxed => {
+                let args = (0..routine.arity).map(|at| spread(self, at)).collect_vec();
+                return Hardware::Mostly(self.vector_library(routine, &args, operands.mask.as_ref()));
+            }
             "fabs" => {
                 let (value, zero) = (spread(self, 0), self.number(0, ty));
                 self.copy_sign(&value, &zero)
@@ -155,12 +162,8 @@ impl Printer<'_> {
                 return self.extreme_of_numbers(routine, &left, &right);
             }
             "fma" if self.has_avx512_for(ty) => {
-                let [left, right, addend] = [0, 1, 2].map(|at| spread(self, at));
-                let template = format!("vfmadd231{} %2, %1, %0", lane_letters(ty.scalar));
-                let (name, inputs) = (self.type_name(ty), format!("{}, {}", self.operand(&left), self.operand(&right)));
-                return Hardware::Always(format!(
-                    "{name} r_ = {addend};\n__asm__(\"{template}\" : \"+v\"(r_) : {inputs});\nreturn r_;"
-                ));
+                let args = [0, 1, 2].map(|at| spread(self, at));
+                self.fused(&args)
             }
             "floor" | "ceil" | "trunc" | "rint" | "nearbyint" | "round" if self.has_avx_for(ty) => {
                 let value = spread(self, 0);

@@ -6,6 +6,7 @@ mod convert;
 mod lanes;
 mod mask;
 mod memory;
+mod relaxed;
 mod subscript;
 mod widening;
 

@@ -23,7 +23,7 @@ pub fn marked(source: &str, uir: &str, arguments: &[&[&str]]) -> Vec<Lowered> {
         let arguments = arguments.iter().map(|argument| argument.as_bytes().into()).collect();
         let (line, checks) = (start.line, vec![b"sizeof(long) == 8".into()]);
         let site = Site { start, end, arguments, checks, ..Site::default() };
-        Lowered { function, site, line, summary: "thread */".into() }
+        Lowered { function, site, line, summary: "thread */".into(), fast_math: false }
     });
     regions.collect()
 }

@@ -5,6 +5,7 @@ mod forward;
 mod hand_over;
 mod inductions;
 mod last_values;
+mod partial_sums;
 pub(crate) mod reductions;
 mod webs;
 
@@ -54,6 +55,15 @@ impl Prepared {
         reductions::run(&mut body);
         function.body = body;
         Self { function, incoming, invariant, recurrences: BTreeSet::new(), borders: BTreeSet::new() }
+    }
+
+    /// The region with its floating-point sums reordered, if it has any. This changes its results.
+    pub fn reordered(&self) -> Option<Self> {
+        let mut function = self.function.clone();
+        let mut body = std::mem::take(&mut function.body);
+        let any = partial_sums::run(&mut function, &mut body, true);
+        function.body = body;
+        any.then(|| Self { function, ..self.clone() })
     }
 
     /// The region with the borders of its loops split off, if any loop has them.

@@ -80,8 +80,10 @@ impl Choice {
                 });
             }
         });
+        let cycles = (search.cost(&[], &tree) + target::ENTRY) / instances;
+        log::debug!("{cycles:.3} cycles against {original:.3}: {tree}");
         Ok(Self {
-            cycles: (search.cost(&[], &tree) + target::ENTRY) / instances,
+            cycles,
             original,
             alone: search.cost(&[], &tree.without_threads()) / instances,
             hides_loop: sequential.iter().any(|id| search.profiles[*id].hides_counted_loop),

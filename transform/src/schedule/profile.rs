@@ -127,7 +127,9 @@ struct Builder<'a, 'c> {
 impl Builder<'_, '_> {
     fn trips(&self, dimension: usize) -> isl::Result<f64> {
         let domain = &self.statement.domain;
-        let others = (0..self.counters.len()).filter(|other| *other != dimension);
+        // An inner loop is left free: in a nest that the user has tiled, its counter would fix this one.
+        let tiles = self.statement.own_depth().max(dimension + 1)..self.counters.len();
+        let others = (0..dimension).chain(tiles);
         let neighbours =
             others.fold(domain.cross(domain), |pairs, other| pairs.ordered(other, std::cmp::Ordering::Equal, other));
         Ok(self.extent(dimension, [Some(0), neighbours.deltas().constant_bounds(dimension)?[1]]))
@@ -253,6 +255,15 @@ impl Builder<'_, '_> {
         };
         let mut strides: Vec<Option<f64>> =
             self.counters.iter().enumerate().take(self.statement.own_depth()).map(stride).collect();
+        // A loop over the user's own tiles moves the loop within them.
+        for (inner, outer) in (0..strides.len()).rev().flat_map(|inner| (0..inner).map(move |outer| (inner, outer))) {
+            let start = Polynomial::wrapped(&self.model.loops[self.statement.loops[inner]].start);
+            if let Some(size) =
+                start.slope(self.counters[outer]).and_then(|slope| slope.as_constant()).filter(|size| size.abs() > 1)
+            {
+                strides[outer] = strides[outer].zip(strides[inner]).map(|(own, within)| own + within * size as f64);
+            }
+        }
         for tile in &self.statement.tiles {
             strides.push(
                 tile.covers.map_or(Some(0.0), |covered| strides[covered].map(|stride| stride * tile.size as f64)),

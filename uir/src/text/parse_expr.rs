@@ -155,7 +155,7 @@ impl<'a> Parser<'a> {
             Ok(Expr::new(ExprKind::Cast { value, exact }, ty))
         } else if let Some(op) = BinaryOp::spelled(word.text) {
             Ok(binary(op, self.eat("!"), self.parenthesized(|p| p.pair(","))?))
-        } else if let Some(routine) = math::routine(word.text) {
+        } else if let Some(routine) = math::spelled(word.text) {
             self.parenthesized(|p| p.call(routine))
         } else {
             self.parenthesized(|p| p.vector_operation(word))

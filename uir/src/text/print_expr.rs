@@ -51,7 +51,7 @@ impl Printer<'_> {
 
     fn call(&self, Call { routine, args, mask, order }: &Call) -> String {
         let order = if order.is_empty() { String::new() } else { format!(" order {}", self.list(order)) };
-        format!("{}({}{}{order})", routine.name, self.list(args), self.mask(mask))
+        format!("{}({}{}{order})", routine.spelling(), self.list(args), self.mask(mask))
     }
 
     fn operand(&self, expr: &Expr, floor: u8, expected: Option<Scalar>) -> String {
