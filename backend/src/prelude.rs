@@ -16,6 +16,7 @@ pub enum Runtime {
     Errors,
     Scratch,
     Guard,
+    Rows,
     Region,
     Trial,
 }
@@ -29,6 +30,7 @@ impl Runtime {
             Self::Errors => include_str!("../runtime/errors.c"),
             Self::Scratch => include_str!("../runtime/scratch.c"),
             Self::Guard => include_str!("../runtime/guard.c"),
+            Self::Rows => include_str!("../runtime/rows.c"),
             Self::Region => include_str!("../runtime/region.c"),
             Self::Trial => include_str!("../runtime/trial.c"),
         }
@@ -78,6 +80,9 @@ impl Prelude {
     pub fn include(&mut self, part: Runtime) {
         if matches!(part, Runtime::Fork | Runtime::Errors | Runtime::Scratch) {
             self.runtime.insert(Runtime::Lock);
+        }
+        if part == Runtime::Rows {
+            self.runtime.insert(Runtime::Guard);
         }
         self.runtime.insert(part);
     }

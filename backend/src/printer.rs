@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use uir::{BufferId, Function, Isa, Type, VarId};
+use uir::{BufferId, Function, Isa, Stmt, Type, VarId};
 
 use crate::Error;
 use crate::folding::Definitions;
@@ -54,6 +54,8 @@ pub struct Printer<'a> {
     /// Whether any code printed so far can raise a floating-point exception.
     pub raises_flags: bool,
     pub error: Option<Error>,
+    /// In a region, the code that the user's own text stands for. A version that falls back to it gives up instead.
+    pub original: Option<&'a [Stmt]>,
     names: HashMap<Named, String>,
     taken: HashSet<String>,
     serial: u32,
@@ -77,6 +79,7 @@ impl<'a> Printer<'a> {
             reservations: Vec::new(),
             raises_flags: false,
             error: None,
+            original: None,
             names: HashMap::new(),
             taken: HashSet::new(),
             serial: 0,

@@ -23,6 +23,13 @@ struct Local {
     param: Param,
 }
 
+/// Whether fast code only looks at memory before a last version, which falls back to the region's original.
+fn inspects(fast: &[Stmt], original: &[Stmt]) -> bool {
+    let Some((Stmt { kind: StmtKind::Version { fallback, .. }, .. }, before)) = fast.split_last() else { return false };
+    let stores = uir::any_stmt(before, &|stmt| matches!(stmt.kind, StmtKind::Store(..)));
+    fallback == original && !stores && uir::Usage::of(before).changed_outside().next().is_none()
+}
+
 impl Printer<'_> {
     /// Defines the frame and the functions. `NAME(frame, same_build)` returns whether the fast code ran.
     /// Only a region with the `same_bits` as the original may take turns with it.
@@ -32,6 +39,7 @@ impl Printer<'_> {
             [Stmt { kind: StmtKind::Version { assumptions, fast, fallback }, .. }]
                 if self.isa_under(assumptions) == Isa::Baseline =>
             {
+                self.original = inspects(fast, fallback).then_some(fallback);
                 (assumptions, fast, fallback)
             }
             body => (&[], body, body),
@@ -67,7 +75,7 @@ impl Printer<'_> {
     /// The C compiler honours `restrict` only on parameters, and it is true only once the guard has passed.
     fn run_function(&mut self, locals: &[Local], fast: &[Stmt]) {
         let stem = self.stem.clone();
-        let mut body = self.entry(fast, "return uir_v1_memory;");
+        let mut body = format!("int uir_outcome = uir_v1_fast;\n{}", self.entry(fast, "return uir_v1_memory;"));
         let mut list = vec![format!("struct {stem} *uir_frame")];
         for Local { ty, name, member, param } in locals {
             list.push(if matches!(param, Param::Buffer(buffer) if self.is_unaliased(*buffer)) {
@@ -80,21 +88,13 @@ impl Printer<'_> {
             }
         }
         let header = format!("UIR_V1_OUTLINE int {stem}_run({})", parameters(list));
-        self.prelude.functions += &definition(&header, &(body + "return uir_v1_fast;"));
+        self.prelude.functions += &definition(&header, &(body + "return uir_outcome;"));
     }
 
     fn guard_function(&mut self, locals: &[Local], unpack: &str, assumptions: &[Assumption], same_bits: bool) {
         let stem = self.stem.clone();
         let mut body = format!("unsigned long uir_entered = uir_v1_enter();\nint uir_overflow = 0;\n{unpack}");
-        let mut tests = Vec::new();
-        for assumption in assumptions {
-            let why = match assumption {
-                Assumption::Pays(_) => "small",
-                Assumption::Disjoint { .. } => "overlap",
-                Assumption::Holds(_) | Assumption::Isa(_) => "assumption",
-            };
-            tests.push((self.test(assumption), why));
-        }
+        let mut tests = self.tests(assumptions);
         if same_bits {
             self.prelude.include(Runtime::Trial);
             self.prelude.functions += &format!("static __thread struct uir_v1_trial {stem}_trial;\n\n");

@@ -12,6 +12,8 @@ pub struct Layout {
     pub origin: Polynomial,
     /// Largest first, each a multiple of the next. The last stride, 1, is left out.
     pub strides: Vec<Polynomial>,
+    /// Set if the strides are unrelated instead, as in `i * row_stride + j * column_stride`.
+    pub is_unordered: bool,
 }
 
 impl Layout {
@@ -33,8 +35,15 @@ impl Layout {
         }
         let mut strides: Vec<_> =
             multiples.iter().map(|(primitive, k)| primitive * &Polynomial::constant(*k)).collect();
-        strides.sort_by_key(|stride| std::cmp::Reverse(stride.terms().map(|(monomial, _)| monomial.len()).max()));
-        if strides.is_empty() || strides.windows(2).any(|pair| pair[0].divide(&pair[1]).1.as_constant() != Some(0)) {
+        strides.sort_by_key(|stride| std::cmp::Reverse(degree(stride)));
+        let is_unordered = strides.windows(2).any(|pair| pair[0].divide(&pair[1]).1.as_constant() != Some(0));
+        if is_unordered {
+            strides = independent(strides);
+        }
+        // Strides that no subscript has together are different views of the memory, and no dimensions of one.
+        let has_all =
+            |subscript: &&Polynomial| strides.iter().all(|stride| subscript.divide(stride).0 != Polynomial::default());
+        if strides.is_empty() || is_unordered && !subscripts.iter().any(has_all) {
             return Self::default();
         }
         let mut fixed = subscripts.iter().map(|s| s.filter(|m| !m.is_empty() && m.iter().all(is_invariant)));
@@ -45,26 +54,49 @@ impl Layout {
         } else {
             Polynomial::default()
         };
-        Self { origin, strides }
+        Self { origin, strides, is_unordered }
     }
 
-    /// The extent of each recovered dimension but the outermost.
-    pub fn extents(&self) -> Vec<Polynomial> {
+    /// The extent of each recovered dimension but the outermost, where it has one.
+    pub fn extents(&self) -> Vec<Option<Polynomial>> {
         let next = self.strides.iter().skip(1).cloned().chain([Polynomial::constant(1)]);
-        self.strides.iter().zip(next).map(|(stride, next)| stride.divide(&next).0).collect()
+        self.strides
+            .iter()
+            .zip(next)
+            .map(|(stride, next)| (!self.is_unordered).then(|| stride.divide(&next).0))
+            .collect()
     }
 
-    pub fn split(&self, subscript: &Polynomial) -> Vec<Polynomial> {
-        let mut rest = subscript - &self.origin;
-        let mut parts = Vec::new();
+    /// The subscripts with the flat one, which is at `position`, taken apart.
+    pub fn split(&self, subscripts: &[Polynomial], position: usize) -> Vec<Polynomial> {
+        let mut rest = &subscripts[position] - &self.origin;
+        let mut parts = subscripts[..position].to_vec();
         for stride in &self.strides {
             let (quotient, remainder) = rest.divide(stride);
             parts.push(quotient);
             rest = remainder;
         }
         parts.push(rest);
+        parts.extend_from_slice(&subscripts[position + 1..]);
         parts
     }
+}
+
+/// The strides without those that are sums of others, as that of a diagonal is.
+fn independent(mut strides: Vec<Polynomial>) -> Vec<Polynomial> {
+    strides.sort_by_key(|stride| stride.terms().count());
+    let mut kept: Vec<Polynomial> = Vec::new();
+    for stride in strides {
+        let is_sum = stride.terms().count() > 1
+            && kept.iter().fold(stride.clone(), |rest, other| rest.divide(other).1) == Polynomial::default();
+        kept.extend((!is_sum).then_some(stride));
+    }
+    kept.sort_by_key(|stride| std::cmp::Reverse(degree(stride)));
+    kept
+}
+
+fn degree(polynomial: &Polynomial) -> Option<usize> {
+    polynomial.terms().map(|(monomial, _)| monomial.len()).max()
 }
 
 /// A polynomial as a multiple of one whose coefficients share no factor and whose leading one is positive.

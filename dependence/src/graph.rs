@@ -100,7 +100,7 @@ impl<'c> Graph<'c> {
         let [first, second] = buffers.map(|buffer| &model.function[buffer]);
         let (Some(a_used), Some(b_used)) = (&a.used, &b.used) else { return Ok(None) };
         let alike = a.layout == b.layout && first.element == second.element && first.rank() == second.rank();
-        let in_rows = |shape: &Shape, used: &Set<'c>, other: &Set<'c>| match shape.written
+        let in_rows = |shape: &Shape, used: &Set<'c>, other: &Set<'c>| match shape.written && !shape.layout.is_unordered
             || (first.rank() == 1 && a.layout.strides.is_empty())
         {
             true => Ok(true),

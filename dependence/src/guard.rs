@@ -1,19 +1,84 @@
 //! The run-time tests that make a model true: parameters in range, subscripts within rows, buffers apart.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use itertools::Itertools;
 use uir::polynomial::Polynomial;
-use uir::{Assumption, BinaryOp, BufferId, CompareOp, Expr, Footprint, Origin, Param, Scalar};
+use uir::{Assumption, BinaryOp, BufferId, CompareOp, Expr, Footprint, Param, Scalar, Stmt};
 
 use crate::affine::PARAMETER_LIMIT;
 use crate::expression::speculated;
 use crate::references::Shape;
+use crate::scan::{Scan, Slice};
 use crate::{Error, Model, Result};
 
 const MAX_OVERLAP_TESTS: usize = 400;
 
+pub struct Guard {
+    /// In an order in which each is safe to evaluate.
+    pub assumptions: Vec<Assumption>,
+    /// What must follow, in order, where the extent of an access comes from data.
+    pub inspections: Vec<Inspection>,
+}
+
+/// Scans, and the tests of what they find.
+pub struct Inspection {
+    pub scans: Vec<Scan>,
+    pub assumptions: Vec<Assumption>,
+}
+
+/// A buffer, and whether only the part that is written counts.
+type Part = (BufferId, bool);
+
+/// Two parts that must be disjoint, or one twice if its rows must be.
+type Test = [Part; 2];
+
+impl Guard {
+    /// About how many rows the first tests go through, as an `F64`, if there are any.
+    pub fn rows(&self) -> Option<Expr> {
+        let footprints =
+            self.assumptions.iter().flat_map(Assumption::footprints).filter(|each| !each.counters.is_empty());
+        let count = |footprint: &Footprint| {
+            let sides = footprint.counters.iter().zip(footprint.first.iter().zip(&footprint.last));
+            sides.rev().fold(Expr::float(1.0, Scalar::F64), |inner, (counter, (first, last))| {
+                let beyond = Expr::binary(BinaryOp::Add, last.clone(), Expr::index(1));
+                let length = Expr::binary(BinaryOp::Sub, beyond, first.clone()).cast(Scalar::F64);
+                Expr::binary(BinaryOp::Mul, length, inner.with(*counter, first))
+            })
+        };
+        footprints
+            .unique_by(|each| each.buffer)
+            .map(count)
+            .reduce(|a, b| Expr::binary(BinaryOp::Add, a, b))
+            .map(speculated)
+    }
+}
+
 impl<'c> Model<'c> {
-    /// The assumptions, in an order in which each is safe to evaluate.
-    pub fn guard(&self) -> Result<Vec<Assumption>> {
+    /// `region` is the body that the model was made from.
+    pub fn guard(&mut self, region: &[Stmt]) -> Result<Guard> {
+        let (mut tests, mut later) = (self.overlap_tests()?, Vec::new());
+        let mut footprints = BTreeMap::new();
+        for part in tests.iter().flatten().copied().unique() {
+            footprints.extend(self.known_footprint(region, part, &mut later)?.map(|footprint| (part, footprint)));
+        }
+        for shape in self.shapes.iter().filter(|shape| shape.written && shape.layout.is_unordered) {
+            let used = shape.used.as_ref().ok_or_else(|| Error::Strides(self.function[shape.buffer].name.clone()))?;
+            if !used.is_empty()? {
+                later.push(self.strides_apart(&shape.layout, used, self.function[shape.buffer].tables)?);
+            }
+        }
+        let conditions = self.conditions()?.into_iter().chain(later).filter(|each| each.as_int() != Some(1)).unique();
+        let assumptions = conditions.map(Assumption::Holds).chain(take_ready(&mut tests, &footprints)).collect();
+        let mut inspections = Vec::new();
+        while !tests.is_empty() {
+            let scans = self.inspect(region, &tests, &mut footprints)?;
+            inspections.push(Inspection { scans, assumptions: take_ready(&mut tests, &footprints) });
+        }
+        Ok(Guard { assumptions, inspections })
+    }
+
+    fn conditions(&self) -> Result<Vec<Expr>> {
         let mut conditions: Vec<_> = self.facts.parameters.iter().filter_map(|monomial| in_range(monomial)).collect();
         conditions.extend(self.facts.conditions.iter().cloned().map(speculated));
         for wrong in &self.facts.excluded {
@@ -27,82 +92,119 @@ impl<'c> Model<'c> {
             }
             conditions.push(at_most(&sum, scalar.range().1.min(1 << 52) as f64));
         }
-        let tests = self.overlap_tests(&mut conditions)?;
-        let conditions = conditions.into_iter().filter(|condition| condition.as_int() != Some(1)).unique();
-        Ok(conditions.map(Assumption::Holds).chain(tests).collect())
+        Ok(conditions)
     }
 
-    fn overlap_tests(&self, conditions: &mut Vec<Expr>) -> Result<Vec<Assumption>> {
-        let shape = |buffer: BufferId| self.shapes.iter().find(|shape| shape.buffer == buffer);
+    fn shape(&self, buffer: BufferId) -> Option<&Shape<'c>> {
+        self.shapes.iter().find(|shape| shape.buffer == buffer)
+    }
+
+    /// Whether a buffer is written, if it is used at all.
+    fn is_written(&self, buffer: BufferId) -> Option<bool> {
+        self.function[buffer].held.map(|held| held.written).or(self.shape(buffer).map(|shape| shape.written))
+    }
+
+    fn overlap_tests(&self) -> Result<Vec<Test>> {
         let used = self.function.params.iter().filter_map(|param| match *param {
-            Param::Buffer(buffer) => {
-                let written =
-                    self.function[buffer].held.map(|held| held.written).or(shape(buffer).map(|shape| shape.written));
-                Some((buffer, written?))
-            }
+            Param::Buffer(buffer) => Some((buffer, self.is_written(buffer)?)),
             _ => None,
         });
-        let unsettled = |&((a, a_written), (b, b_written)): &((BufferId, bool), (BufferId, bool))| {
-            (a_written || b_written) && [a, b].iter().any(|buffer| self.function[*buffer].origin == Origin::Pointer)
-        };
-        let pairs: Vec<_> = used.tuple_combinations().filter(unsettled).map(|(a, b)| (a.0, b.0)).collect();
-        if pairs.len() > MAX_OVERLAP_TESTS {
+        let mut tests = Vec::new();
+        for ((a, a_written), (b, b_written)) in used.clone().tuple_combinations() {
+            let (first, second) = (&self.function[a], &self.function[b]);
+            // Reads cannot clash with a buffer that is only read. That matters where their extent is hard to find.
+            let part = |buffer, both: bool| {
+                (buffer, !both && self.shape(buffer).is_some_and(|shape| shape.written && shape.used.is_none()))
+            };
+            if (a_written || b_written) && (first.may_overlap(second) || first.tables + second.tables > 0) {
+                tests.push([part(a, b_written), part(b, a_written)]);
+            }
+        }
+        if tests.len() > MAX_OVERLAP_TESTS {
             return Err(Error::TooMany(MAX_OVERLAP_TESTS, "pairs of arrays that may overlap"));
         }
-        let mut footprints = std::collections::BTreeMap::new();
-        for (buffer, other) in pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).unique_by(|pair| pair.0) {
-            let footprint = match (self.function[buffer].held, shape(buffer)) {
-                (Some(held), _) => {
-                    let last = vec![Expr::index(i64::from(held.bytes) - 1)];
-                    Some(Footprint { buffer, touched: Expr::boolean(true), first: vec![Expr::index(0)], last })
-                }
-                (None, shape) => shape.map(|shape| self.footprint(shape, conditions)).transpose()?.flatten(),
-            };
-            let name = |buffer: BufferId| self.function[buffer].name.clone();
-            footprints.insert(
-                buffer,
-                footprint.ok_or_else(|| Error::Unbounded { unbounded: name(buffer), other: name(other) })?,
-            );
-        }
-        Ok(pairs
-            .iter()
-            .map(|(a, b)| Assumption::Disjoint {
-                footprints: Box::new([a, b].map(|buffer| footprints[buffer].clone())),
-                unless_same: false,
-            })
-            .collect())
+        let rows = used.filter(|(buffer, written)| *written && self.function[*buffer].tables > 0);
+        Ok(tests.into_iter().chain(rows.map(|(buffer, _)| [(buffer, false); 2])).collect())
     }
 
-    /// The box around the subscripts used. Strides are not negative, so its corners have the extreme addresses.
-    fn footprint(&self, shape: &Shape<'c>, conditions: &mut Vec<Expr>) -> Result<Option<Footprint>> {
-        let Some(used) = &shape.used else { return Ok(None) };
-        let (buffer, strides) = (shape.buffer, &shape.layout.strides);
-        let rank = self.function[buffer].rank();
-        if used.is_empty()? {
-            let (first, last) = (vec![Expr::index(0); rank], vec![Expr::index(0); rank]);
-            return Ok(Some(Footprint { buffer, touched: Expr::boolean(false), first, last }));
-        }
-        let bounds =
-            (0..rank + strides.len()).map(|dimension| self.bounds(used, dimension)).collect::<Result<Vec<_>>>()?;
-        let [first, last] = [0, 1].map(|side| {
-            let mut corner = bounds.iter().map(|bounds| bounds[side].clone());
-            let rows: Vec<_> =
-                strides.iter().zip(&mut corner).map(|(stride, row)| stride * &Polynomial::exact(&row)).collect();
-            let mut corner: Vec<_> = corner.collect();
-            if !strides.is_empty() {
-                let flat =
-                    rows.iter().fold(&shape.layout.origin + &Polynomial::exact(&corner[0]), |sum, row| &sum + row);
-                conditions.extend(small_magnitude(&flat));
-                corner[0] = speculated(flat.to_expr(Scalar::I64));
+    /// The footprint of a part, if it follows from the parameters.
+    fn known_footprint(
+        &mut self,
+        region: &[Stmt],
+        (buffer, only_writes): Part,
+        conditions: &mut Vec<Expr>,
+    ) -> Result<Option<Footprint>> {
+        let Some(shape) = self.shape(buffer).cloned() else {
+            return Ok(self.function[buffer].held.map(|held| {
+                let (first, last) = (vec![Expr::index(0)], vec![Expr::index(i64::from(held.bytes) - 1)]);
+                Footprint { buffer, counters: vec![], touched: Expr::boolean(true), first, last }
+            }));
+        };
+        let facts = self.facts.clone();
+        let used = if shape.used.is_some() { shape.used.clone() } else { self.range(region, &shape, only_writes)? };
+        let dimensions = self.function[buffer].rank() + shape.layout.strides.len();
+        match used {
+            Some(used) if self.rows_exist(buffer, &used, dimensions)? => {
+                self.footprint(buffer, &shape.layout, &used, conditions).map(Some)
             }
-            corner
-        });
-        for stride in strides {
-            conditions.extend(small_magnitude(stride));
-            conditions.push(Expr::compare(CompareOp::Ge, speculated(stride.to_expr(Scalar::I64)), Expr::index(0)));
+            _ => {
+                self.facts = facts;
+                Ok(None)
+            }
         }
-        Ok(Some(Footprint { buffer, touched: self.membership(&used.parameters())?, first, last }))
     }
+
+    /// Scans for as many of the missing footprints as can be found now. A scan runs ahead of the region's stores, so it
+    /// must not be led astray by memory that they may turn out to change.
+    fn inspect(
+        &mut self,
+        region: &[Stmt],
+        tests: &[Test],
+        footprints: &mut BTreeMap<Part, Footprint>,
+    ) -> Result<Vec<Scan>> {
+        let untested: BTreeSet<_> = tests.iter().flatten().map(|part| part.0).collect();
+        let missing = tests.iter().flatten().filter(|part| !footprints.contains_key(part)).copied().collect_vec();
+        let mut ready = BTreeSet::new();
+        for buffer in missing.iter().map(|part| part.0).unique() {
+            let slice = Slice::new(self, region, &BTreeSet::from([buffer]));
+            let loaded = slice.loaded();
+            if self.function[buffer].tables <= 1
+                && loaded.iter().all(|other| self.is_written(*other) == Some(false))
+                && (loaded.is_disjoint(&untested) || slice.is_oblivious())
+                && slice.is_light(region)
+            {
+                ready.insert(buffer);
+            }
+        }
+        if ready.is_empty() {
+            let (unbounded, name) = (missing[0], |part: Part| self.function[part.0].name.clone());
+            let other = tests
+                .iter()
+                .find(|test| test.contains(&unbounded))
+                .and_then(|test| test.iter().find(|part| **part != unbounded));
+            return Err(other.map_or_else(
+                || Error::Rows(name(unbounded)),
+                |other| Error::Unbounded { unbounded: name(unbounded), other: name(*other) },
+            ));
+        }
+        let slice = Slice::new(self, region, &ready);
+        self.cached.extend(slice.loaded());
+        for buffer in ready {
+            let footprint = slice.footprint(self, buffer);
+            footprints.extend(missing.iter().filter(|part| part.0 == buffer).map(|part| (*part, footprint.clone())));
+        }
+        Ok(slice.scans(self))
+    }
+}
+
+/// Removes the tests whose footprints are known, and returns them as assumptions.
+fn take_ready(tests: &mut Vec<Test>, footprints: &BTreeMap<Part, Footprint>) -> Vec<Assumption> {
+    let ready = tests.extract_if(.., |test| test.iter().all(|part| footprints.contains_key(part)));
+    let assumption = |test: Test| match test.map(|part| footprints[&part].clone()) {
+        [footprint, _] if test[0] == test[1] => Assumption::Distinct(Box::new(footprint)),
+        footprints => Assumption::Disjoint { footprints: Box::new(footprints), unless_same: false },
+    };
+    ready.map(assumption).collect()
 }
 
 fn at_most(polynomial: &Polynomial, limit: f64) -> Expr {
@@ -110,7 +212,7 @@ fn at_most(polynomial: &Polynomial, limit: f64) -> Expr {
 }
 
 /// The test that a polynomial is far from overflowing `I64`, unless its atoms' ranges show that.
-fn small_magnitude(polynomial: &Polynomial) -> Option<Expr> {
+pub fn small_magnitude(polynomial: &Polynomial) -> Option<Expr> {
     bounded_by(polynomial, (1u64 << 62) as f64)
 }
 

@@ -11,7 +11,7 @@ use crate::delinearize::Layout;
 use crate::{Mode, Model, Place, Reference, Result};
 
 /// An index from data counts as bounded if it has at most this many values, as one of 16 bits does.
-const MAX_SPREAD: i128 = 1 << 16;
+pub const MAX_SPREAD: i128 = 1 << 16;
 
 /// How the whole region uses a buffer.
 #[derive(Clone)]
@@ -19,7 +19,7 @@ pub struct Shape<'c> {
     pub buffer: BufferId,
     pub layout: Layout,
     pub written: bool,
-    /// The subscripts used, in the dimensions of the layout and then the buffer's own. `None` if there is no bound.
+    /// The subscripts used, in the dimensions of the tables, of the layout and then the buffer's own. `None` if there is no bound.
     pub used: Option<Set<'c>>,
 }
 
@@ -32,6 +32,13 @@ struct Sighting<'c> {
     certain: bool,
     subscripts: Vec<Polynomial>,
     conditions: Vec<NoWrap>,
+}
+
+/// Subscripts as polynomials, and the conditions on which that rests.
+pub fn analysed(index: &[Expr]) -> (Vec<Polynomial>, Vec<NoWrap>) {
+    let (subscripts, conditions): (_, Vec<_>) = index.iter().map(Polynomial::assuming).unzip();
+    // Addresses wrap at 64 bits just as these subscripts do.
+    (subscripts, conditions.into_iter().flatten().filter(|(_, scalar)| scalar.bytes() < 8).collect())
 }
 
 struct Search<'a, 'c> {
@@ -114,13 +121,7 @@ impl<'c> Search<'_, 'c> {
     }
 
     fn sight(&mut self, access: &Access, mode: Mode, scope: &Scope<'c>, mut certain: bool) -> Result<()> {
-        let (mut subscripts, mut conditions) = (Vec::new(), Vec::new());
-        for subscript in &access.index {
-            let (polynomial, needed) = Polynomial::assuming(subscript);
-            subscripts.push(polynomial);
-            // Addresses wrap at 64 bits just as these subscripts do.
-            conditions.extend(needed.into_iter().filter(|(_, scalar)| scalar.bytes() < 8));
-        }
+        let (subscripts, conditions) = analysed(&access.index);
         let mut scope = scope.clone();
         for atom in subscripts.iter().flat_map(Polynomial::atoms).collect::<BTreeSet<_>>() {
             let (least, greatest) =
@@ -203,17 +204,17 @@ impl<'c> Model<'c> {
     }
 
     fn add_buffer(&mut self, buffer: BufferId, sightings: Vec<Sighting<'c>>) -> Result<()> {
-        let outermost: Vec<_> = sightings.iter().map(|sighting| &sighting.subscripts[0]).collect();
+        let tables = self.function[buffer].tables;
+        let outermost: Vec<_> = sightings.iter().map(|sighting| &sighting.subscripts[tables]).collect();
         let layout = Layout::guess(&outermost, &|atom| self.facts.is_invariant(atom));
         let written = sightings.iter().any(|sighting| sighting.mode == Mode::Write);
-        let mut extents = layout.extents();
-        extents.extend(self.function[buffer].inner.iter().map(Polynomial::wrapped));
+        let mut extents = [vec![None; tables], layout.extents()].concat();
+        extents.extend(self.function[buffer].inner.iter().map(|extent| Some(Polynomial::wrapped(extent))));
         let mut used = Some(Set::universe(self.context, extents.len() + 1).complement());
         let mut rewrites = BTreeMap::<usize, BTreeMap<Vec<Expr>, Option<Vec<Expr>>>>::new();
         let first_new: Vec<_> = self.statements.iter().map(|statement| statement.references.len()).collect();
         for sighting in &sightings {
-            let mut subscripts = layout.split(&sighting.subscripts[0]);
-            subscripts.extend_from_slice(&sighting.subscripts[1..]);
+            let subscripts = layout.split(&sighting.subscripts, tables);
             let values = self.subscripts(sighting, subscripts, written.then_some(&extents))?;
             let known = values.iter().all(Option::is_some);
             let cells = values.iter().fold(sighting.scope.domain.to_map(), |map, value| match value {
@@ -253,12 +254,12 @@ impl<'c> Model<'c> {
     }
 
     /// The value of each subscript, where it is affine. With `extents`, distinct values are distinct cells: every
-    /// inner subscript is held within its row, or else nothing is known.
+    /// inner subscript that has an extent is held within it, or else nothing is known. The guard sees to the others.
     fn subscripts(
         &mut self,
         sighting: &Sighting<'c>,
         mut subscripts: Vec<Polynomial>,
-        extents: Option<&Vec<Polynomial>>,
+        extents: Option<&Vec<Option<Polynomial>>>,
     ) -> Result<Vec<Option<Affine<'c>>>> {
         let scope = &sighting.scope;
         let mut values = vec![None; subscripts.len()];
@@ -270,7 +271,8 @@ impl<'c> Model<'c> {
             return Ok(values);
         }
         for position in (0..subscripts.len()).rev() {
-            let Some(extent) = extents.filter(|_| position > 0).map(|extents| &extents[position - 1]) else {
+            let Some(extent) = extents.filter(|_| position > 0).and_then(|extents| extents[position - 1].as_ref())
+            else {
                 values[position] = self.facts.attempt(scope, |convert| convert.polynomial(&subscripts[position]))?;
                 continue;
             };
@@ -279,7 +281,9 @@ impl<'c> Model<'c> {
                 let subscript = &subscripts[position] - &(&rows * extent);
                 values[position] = self.facts.attempt(scope, |convert| {
                     let (value, extent) = (convert.polynomial(&subscript)?, convert.polynomial(extent)?);
-                    convert.require(&scope.domain.constant(0).at_most(&value).intersect(&value.less(&extent)));
+                    // A stride may be negative, as in an image that is stored from the bottom up.
+                    let within = value.less(&extent).union(&value.less(&extent.times(-1)));
+                    convert.require(&scope.domain.constant(0).at_most(&value).intersect(&within));
                     Some(value)
                 })?;
                 if values[position].is_some() {

@@ -55,8 +55,7 @@ impl<'c> Model<'c> {
     /// A new buffer that is written before it is read, and its declaration.
     pub fn scratch(&mut self, name: String, element: Scalar, mut extents: Vec<Expr>, span: Span) -> (BufferId, Stmt) {
         let rows = extents.remove(0);
-        let buffer =
-            self.function.add_buffer(Buffer { name, element, inner: extents, origin: Origin::Local, held: None });
+        let buffer = self.function.add_buffer(Buffer::new(name, element, extents, Origin::Local));
         (buffer, Stmt::new(StmtKind::Allocate { buffer, rows, cleared: false }, span))
     }
 
@@ -132,8 +131,9 @@ impl<'c> Model<'c> {
     fn rewritten(&self, buffer: BufferId, id: usize, depth: usize) -> Result<Option<(Map<'c>, Side)>> {
         let references = self.references_in(buffer, id);
         let shape = self.shapes.iter().find(|shape| shape.buffer == buffer);
-        let plain =
-            shape.is_some_and(|shape| shape.layout.strides.is_empty()) && self.function[buffer].origin != Origin::Local;
+        let plain = shape.is_some_and(|shape| shape.layout.strides.is_empty())
+            && self.function[buffer].tables == 0
+            && self.function[buffer].origin != Origin::Local;
         let sure =
             || references.iter().enumerate().filter(|(_, (_, write))| write.mode == Mode::Write && write.certain);
         let per_iteration = |(statement, reference): &(&Statement, &Reference<'c>)| {

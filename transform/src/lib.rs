@@ -4,6 +4,7 @@
 //! with axes. [`LOWERING`] then spells the axes out for each instruction set.
 
 mod fast_math;
+mod inspect;
 mod lower;
 mod nest;
 mod schedule;
@@ -116,10 +117,10 @@ fn attempt(
 fn realize(plain: &Function, variant: Variant, verdicts: &mut Verdicts, fast_math: bool) -> Result<Function, Decline> {
     let Variant { prepared, mut model, graph, choice } = variant;
     let legal = schedule::legality::check(&model, &graph, &choice.tree)?;
-    let mut assumptions = vec![Assumption::Pays(work::pays(&prepared, &model, &choice))];
-    assumptions.extend(model.guard()?);
-    let mut fast = prepared.prologue();
-    fast.extend(nest::generate(&mut model, legal)?);
+    let guard = model.guard(&prepared.function.body)?;
+    let mut assumptions = vec![Assumption::Pays(work::pays(&prepared, &model, &choice, guard.rows()))];
+    assumptions.extend(guard.assumptions);
+    let mut fast = nest::generate(&mut model, legal)?;
 
     for assumption in &mut assumptions {
         if let Assumption::Disjoint { footprints, unless_same } = assumption {
@@ -142,6 +143,7 @@ fn realize(plain: &Function, variant: Variant, verdicts: &mut Verdicts, fast_mat
         fast_math::fuse(&mut fast);
     }
     work::annotate(&mut function, &mut fast);
+    let fast = [prepared.prologue(), inspect::around(&mut function, guard.inspections, fast, &plain.body)].concat();
     let version = StmtKind::Version { assumptions, fast, fallback: plain.body.clone() };
     function.body = vec![Stmt::new(version, plain.body.first().map_or(Span::default(), |stmt| stmt.span))];
     Ok(function)

@@ -11,6 +11,8 @@ use crate::{target, weight};
 
 /// What lanes are taken to gain. Streams from memory gain less, and then the estimate errs against forking.
 const LANE_GAIN: f64 = 4.0;
+/// The work that makes up for testing one row of a table of pointers: a few times what that takes.
+const NANOSECONDS_PER_ROW: f64 = 12.0;
 /// A bound that grows past this, as midpoints are put into it, counts as unknown.
 const MAX_NODES: usize = 64;
 
@@ -130,12 +132,15 @@ pub fn annotate(function: &mut Function, block: &mut Block) {
     });
 }
 
-/// The test that a call is large enough for the fast code, and long enough in the loop that has the lanes.
-pub fn pays(prepared: &Prepared, model: &Model, choice: &Choice) -> Expr {
+/// The test that a call is large enough for the fast code, and long enough in the loop that has the lanes. The work
+/// must also dwarf that of a guard which goes through some `rows`.
+pub fn pays(prepared: &Prepared, model: &Model, choice: &Choice, rows: Option<Expr>) -> Expr {
     let body = &prepared.function.body;
     let mut estimator = Estimator { middles: BTreeMap::new(), inner: Usage::of(body), names: None };
     let least = choice.least_cycles() / target::CYCLES_PER_NANOSECOND;
-    let mut pays = Expr::compare(CompareOp::Ge, estimator.nanoseconds(body, 1.0), number(least.ceil()));
+    let guard = rows.map(|rows| Expr::binary(BinaryOp::Mul, rows, number(NANOSECONDS_PER_ROW)));
+    let least = guard.into_iter().fold(number(least.ceil()), |least, guard| Expr::binary(BinaryOp::Add, least, guard));
+    let mut pays = Expr::compare(CompareOp::Ge, estimator.nanoseconds(body, 1.0), least);
     if let Some(lanes) = &choice.lanes {
         let loops = model.statements[lanes.statement].loops[..=lanes.dimension].iter().map(|id| &model.loops[*id]);
         estimator.inner.declared.extend(model.loops.iter().map(|each| each.var));

@@ -20,16 +20,31 @@ pub struct Variable {
 pub struct Buffer {
     pub name: String,
     pub element: Scalar,
-    /// The extent of each dimension but the outermost, as an `I64` over value parameters.
+    /// How many subscripts come first that each pick a pointer from a table, as `i` does in `rows[i][j]` for a
+    /// `double **`. The others are row-major within the row that the last pointer leads to. No statement writes a table.
+    pub tables: usize,
+    /// The extent of each row-major dimension but the outermost, as an `I64` over value parameters.
     pub inner: Vec<Expr>,
     pub origin: Origin,
     /// Set when the buffer only stands for the memory behind a parameter. No statement accesses such a buffer.
     pub held: Option<Held>,
+    /// Buffers with one number are different members of the same structs, so they interleave and do not overlap.
+    pub structs: Option<u32>,
 }
 
 impl Buffer {
+    pub fn new(name: impl Into<String>, element: Scalar, inner: Vec<Expr>, origin: Origin) -> Self {
+        Self { name: name.into(), element, tables: 0, inner, origin, held: None, structs: None }
+    }
+
     pub fn rank(&self) -> usize {
-        self.inner.len() + 1
+        self.tables + self.inner.len() + 1
+    }
+
+    /// Whether the memory that the two start at may overlap, for all that is known. Rows behind a table always may.
+    pub fn may_overlap(&self, other: &Self) -> bool {
+        [self.origin, other.origin].contains(&Origin::Pointer)
+            && (self.structs.is_none() || self.structs != other.structs)
     }
 }
 

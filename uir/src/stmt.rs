@@ -143,6 +143,8 @@ pub enum Assumption {
     /// No byte lies in both footprints. With `unless_same`, the two buffers may instead be one: the same address and
     /// extents. The fast code is then right for that too, as long as it keeps its loads and stores in order.
     Disjoint { footprints: Box<[Footprint; 2]>, unless_same: bool },
+    /// No two rows of a buffer with tables share a byte of the footprint, and none shares one with the tables.
+    Distinct(Box<Footprint>),
     /// A scalar `Bool` without loads: the fast code is worth entering. `UIR_FORCE=1` makes it true.
     Pays(Expr),
     /// The processor has these instructions and the user allows them. The fast code is compiled for them.
@@ -150,9 +152,15 @@ pub enum Assumption {
 }
 
 /// The elements of a buffer from `first` to `last` inclusive in address order, or none unless `touched`.
+///
+/// With tables, that holds row by row, and the tables' own entries count too. Each counter runs from `first` to `last`
+/// of its subscript, and may be used by later subscripts and by `touched`. A guard reads the entries that lead to a
+/// touched row or to a range that is not empty.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Footprint {
     pub buffer: BufferId,
+    /// One `I64` per table. The footprint declares them.
+    pub counters: Vec<VarId>,
     /// A scalar `Bool`.
     pub touched: Expr,
     /// One `I64` per dimension, without loads.
@@ -167,6 +175,16 @@ pub enum Isa {
     Avx2,
     /// With the F, VL, DQ and BW extensions.
     Avx512,
+}
+
+impl Assumption {
+    pub fn footprints(&self) -> &[Footprint] {
+        match self {
+            Self::Disjoint { footprints, .. } => &footprints[..],
+            Self::Distinct(footprint) => std::slice::from_ref(footprint),
+            Self::Holds(_) | Self::Pays(_) | Self::Isa(_) => &[],
+        }
+    }
 }
 
 impl For {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Access, Assumption, Axis, Block, Expr, ExprKind, Function, Stmt, StmtKind, VarId};
+use crate::{Access, Assumption, Axis, Block, Expr, ExprKind, Footprint, Function, Stmt, StmtKind, VarId};
 
 /// Writes each listing once, for shared and for mutable references.
 macro_rules! listings {
@@ -30,14 +30,18 @@ macro_rules! listings {
             }
         }
 
+        impl Footprint {
+            pub fn $exprs(&$($mut)? self) -> Vec<&$($mut)? Expr> {
+                self.first.$iter().chain(self.last.$iter()).chain([&$($mut)? self.touched]).collect()
+            }
+        }
+
         impl Assumption {
             pub fn $exprs(&$($mut)? self) -> Vec<&$($mut)? Expr> {
                 match self {
                     Self::Holds(condition) | Self::Pays(condition) => vec![condition],
-                    Self::Disjoint { footprints, .. } => footprints
-                        .$iter()
-                        .flat_map(|f| f.first.$iter().chain(f.last.$iter()).chain([&$($mut)? f.touched]))
-                        .collect(),
+                    Self::Disjoint { footprints, .. } => footprints.$iter().flat_map(Footprint::$exprs).collect(),
+                    Self::Distinct(footprint) => footprint.$exprs(),
                     Self::Isa(_) => vec![],
                 }
             }
@@ -91,6 +95,15 @@ impl Expr {
     /// Whether this expression or one within it passes the test.
     pub fn any(&self, test: &impl Fn(&Expr) -> bool) -> bool {
         test(self) || self.operands().into_iter().any(|operand| operand.any(test))
+    }
+
+    /// Whether a part that passes the test is evaluated whichever way the scalar conditions go.
+    pub fn always_evaluates(&self, test: &impl Fn(&Expr) -> bool) -> bool {
+        test(self)
+            || match &self.kind {
+                ExprKind::Select(condition, ..) => condition.always_evaluates(test),
+                _ => self.operands().into_iter().any(|operand| operand.always_evaluates(test)),
+            }
     }
 
     pub fn uses(&self, var: VarId) -> bool {

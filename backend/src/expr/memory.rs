@@ -33,13 +33,13 @@ impl Printer<'_> {
     fn element(&mut self, access: &Access) -> Value {
         let buffer = &self.function[access.buffer];
         let offset = self.expr(&row_major(buffer, &access.index));
-        Value::new(format!("{}[{}]", self.buffer_name(access.buffer), offset.bare()), buffer.element)
+        Value::new(format!("{}[{}]", self.row(access.buffer, &access.index), offset.bare()), buffer.element)
     }
 
     fn place(&mut self, access: &Access, lanes: u32) -> Place {
         let buffer = &self.function[access.buffer];
         let linear = Linear::offset(buffer, &access.index);
-        let address = format!("({} + {})", self.buffer_name(access.buffer), self.expr(&linear.base));
+        let address = format!("({} + {})", self.row(access.buffer, &access.index), self.expr(&linear.base));
         let scalar = if buffer.element == Scalar::Bool { Scalar::U8 } else { buffer.element };
         let base = self.reinterpret(&Value::new(address, Kind::Pointer(buffer.element)), Kind::Pointer(scalar));
         Place { ty: Type { scalar, lanes }, base, linear, mask: access.mask.as_ref().map(|mask| self.expr(mask)) }
@@ -48,6 +48,8 @@ impl Printer<'_> {
     pub fn load(&mut self, access: &Access, ty: Type) -> Value {
         if !ty.is_vector() {
             return self.element(access);
+        } else if self.crosses_rows(access) {
+            return self.load_across_rows(access, ty);
         }
         let place = self.place(access, ty.lanes);
         let loaded = match (place.linear.constant_stride(), &place.mask) {
@@ -67,6 +69,8 @@ impl Printer<'_> {
         let (ty, value) = (value.ty, self.expr(value));
         if !ty.is_vector() {
             return format!("{} = {}", self.element(access), value.bare());
+        } else if self.crosses_rows(access) {
+            return self.store_across_rows(access, &value, ty).text;
         }
         let place = self.place(access, ty.lanes);
         let value = self.convert(&value, place.ty.scalar);
@@ -113,14 +117,14 @@ impl Printer<'_> {
 
     /// The body of a masked load that no instruction does: `whole` if all lanes are on, as they mostly are, else
     /// `element` for each `lane_` that is.
-    fn load_some(&mut self, mask: &Value, whole: &Value, element: &str) -> String {
+    pub(super) fn load_some(&mut self, mask: &Value, whole: &Value, element: &str) -> String {
         let (all, name) = (self.fold_mask(BinaryOp::And, mask), self.type_name(whole.kind));
         let each = self.for_each_lane(Some(mask), mask.ty().lanes, &format!("r_[lane_] = {element};"));
         format!("if {all} return {whole};\n{name} r_ = {{0}};\n{each}\nreturn r_;")
     }
 
     /// The same for a store, from statements.
-    fn store_some(&mut self, mask: &Value, whole: &str, element: &str) -> String {
+    pub(super) fn store_some(&mut self, mask: &Value, whole: &str, element: &str) -> String {
         let all = self.fold_mask(BinaryOp::And, mask);
         format!("if {all} {{\n{whole}\nreturn;\n}}\n{}", self.for_each_lane(Some(mask), mask.ty().lanes, element))
     }

@@ -7,10 +7,12 @@ mod lanes;
 mod mask;
 mod memory;
 mod relaxed;
+mod rows;
 mod subscript;
 mod widening;
 
 pub use call::sets_errno;
+pub use rows::entry;
 pub use subscript::row_major;
 use uir::{BinaryOp, CompareOp, Expr, ExprKind, Scalar, UnaryOp, VarId};
 

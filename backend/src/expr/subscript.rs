@@ -24,7 +24,7 @@ fn product(left: Expr, right: &Expr) -> Expr {
     }
 }
 
-/// The offset of an element from scalar subscripts.
+/// The offset of an element from scalar subscripts. With tables, that is within its row.
 pub fn row_major(buffer: &Buffer, index: &[Expr]) -> Expr {
     Linear::offset(buffer, index).base
 }
@@ -38,6 +38,7 @@ pub struct Linear {
 
 impl Linear {
     pub fn offset(buffer: &Buffer, index: &[Expr]) -> Self {
+        let index = &index[buffer.tables..];
         let mut offset = Self::subscript(&index[0]);
         for (subscript, extent) in index[1..].iter().zip(&buffer.inner) {
             offset = offset.times(extent).plus(Self::subscript(subscript));

@@ -1,6 +1,7 @@
 //! Prints statements. The other files take those that need a function, a guard or memory of their own.
 
 mod outline;
+mod row_tests;
 mod scratch;
 mod thread;
 mod version;

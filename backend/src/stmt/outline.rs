@@ -72,10 +72,9 @@ impl Printer<'_> {
             StmtKind::Store(access, _) | StmtKind::Prefetch(access) => buffers.extend([access.buffer]),
             StmtKind::Allocate { buffer, .. } => allocated.push(*buffer),
             StmtKind::Version { assumptions, .. } => {
-                for assumption in assumptions {
-                    if let Assumption::Disjoint { footprints, .. } = assumption {
-                        buffers.extend(footprints.iter().map(|footprint| footprint.buffer));
-                    }
+                for footprint in assumptions.iter().flat_map(Assumption::footprints) {
+                    buffers.insert(footprint.buffer);
+                    declared.extend(&footprint.counters);
                 }
             }
             _ => declared.extend(stmt.target()),

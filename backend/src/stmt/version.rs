@@ -14,7 +14,7 @@ use crate::value::Value;
 impl Printer<'_> {
     pub(super) fn version(&mut self, assumptions: &[Assumption], fast: &[Stmt], fallback: &[Stmt], code: &mut Code) {
         let isa = self.isa_under(assumptions);
-        let tests = assumptions.iter().map(|assumption| self.test(assumption)).join(" && ");
+        let tests = self.tests(assumptions).into_iter().map(|(test, _)| test).join(" && ");
         let declares = tests.contains("uir_overflow");
         if declares {
             code.line("{\nint uir_overflow = 0;");
@@ -32,7 +32,10 @@ impl Printer<'_> {
             });
             code.line(format!("#ifdef __x86_64__\n{opening}\n{name}({});\n}} else\n#endif\n{{", arguments(&captures)));
         }
-        self.block(fallback, &mut Labels::new(), code);
+        match self.original == Some(fallback) {
+            true => code.line("uir_outcome = uir_v1_overlap;"),
+            false => self.block(fallback, &mut Labels::new(), code),
+        }
         code.line(if declares { "}\n}" } else { "}" });
     }
 
@@ -52,9 +55,23 @@ impl Printer<'_> {
         value
     }
 
-    /// A condition in parentheses. It may need an `int uir_overflow` that is 0.
-    pub fn test(&mut self, assumption: &Assumption) -> String {
+    /// Conditions in parentheses, each with the word by which a trace names its failure. They may need an
+    /// `int uir_overflow` that is 0. Rows cost most to test, and nothing else rests on them, so they come last.
+    pub fn tests(&mut self, assumptions: &[Assumption]) -> Vec<(String, &'static str)> {
+        let (rows, others): (Vec<_>, Vec<_>) = assumptions.iter().partition(|each| self.involves_rows(each));
+        let why = |assumption: &Assumption| match assumption {
+            Assumption::Pays(_) => "small",
+            Assumption::Disjoint { .. } | Assumption::Distinct(_) => "overlap",
+            Assumption::Holds(_) | Assumption::Isa(_) => "assumption",
+        };
+        let mut tests = others.into_iter().map(|each| (self.test(each), why(each))).collect_vec();
+        tests.extend((!rows.is_empty()).then(|| (self.row_tests(&rows), "overlap")));
+        tests
+    }
+
+    pub(super) fn test(&mut self, assumption: &Assumption) -> String {
         let text = match assumption {
+            Assumption::Distinct(_) => "1".into(),
             Assumption::Isa(isa) => return format!("(uir_v1_get_settings()->isa >= {})", *isa as u8),
             Assumption::Pays(condition) => {
                 return format!("({} || uir_v1_get_settings()->force)", self.with_overflow(Overflow::Wraps, condition));
@@ -76,9 +93,9 @@ impl Printer<'_> {
     }
 
     /// The test that two buffers are one, followed by `||`, if they can be.
-    fn same(&mut self, one: BufferId, other: BufferId) -> Option<String> {
+    pub(super) fn same(&mut self, one: BufferId, other: BufferId) -> Option<String> {
         let (a, b) = (&self.function[one], &self.function[other]);
-        if a.element != b.element || a.rank() != b.rank() {
+        if a.element != b.element || a.rank() != b.rank() || a.tables != b.tables {
             return None;
         }
         let extents = a.inner.iter().zip(&b.inner).filter(|(a, b)| a != b);
@@ -87,15 +104,17 @@ impl Printer<'_> {
     }
 
     /// Whether a pointer to the buffer may be `restrict`. It may not where fast code accepts another buffer at the
-    /// same address, nor where a version inside the region's own tests it, since that one's fallback runs on overlap.
+    /// same address, nor where a version inside the region's own tests it, if that one's fallback runs on overlap.
     pub fn is_unaliased(&self, buffer: BufferId) -> bool {
         let top = self.function.body.first();
+        // Tables are only read, so two names for one do no harm.
+        let is_flat = self.function[buffer].tables == 0;
         !uir::any_stmt(&self.function.body, &|stmt| {
-            let StmtKind::Version { assumptions, .. } = &stmt.kind else { return false };
-            let nested = !top.is_some_and(|top| std::ptr::eq(top, stmt));
+            let StmtKind::Version { assumptions, fallback, .. } = &stmt.kind else { return false };
+            let nested = !top.is_some_and(|top| std::ptr::eq(top, stmt)) && self.original != Some(fallback);
             assumptions.iter().any(|assumption| {
                 matches!(assumption, Assumption::Disjoint { footprints, unless_same }
-                    if (*unless_same || nested) && footprints.iter().any(|footprint| footprint.buffer == buffer))
+                    if (*unless_same && is_flat || nested) && footprints.iter().any(|footprint| footprint.buffer == buffer))
             })
         })
     }

@@ -132,8 +132,7 @@ impl Lifter<'_> {
 
     /// The buffer that stands for the memory of a value, if a pointer could reach that.
     fn held(&mut self, root: &Root, bytes: u32, written: bool) -> Option<Argument> {
-        let buffer =
-            Buffer { name: root.text.clone(), element: Scalar::U8, inner: vec![], origin: root.origin, held: None };
+        let buffer = Buffer::new(&root.text, Scalar::U8, vec![], root.origin);
         let buffer = self.is_reachable(root).then(|| self.function.add_buffer(hold(buffer, bytes, written)))?;
         Some(Argument { param: Param::Buffer(buffer), text: format!("&{}", root.text), needs: root.needs.clone() })
     }

@@ -6,6 +6,7 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use uir::{
     Axis, BinaryOp, Block, CompareOp, Expr, ExprKind, For, LabelId, LoopId, Scalar, Span, Stmt, StmtKind, Usage, VarId,
 };
@@ -166,7 +167,6 @@ fn plus(value: Expr, constant: i128) -> Expr {
     }
 }
 
-/// The counter's value when the loop ends without an exit.
 fn final_value(start: Expr, end: Expr, step: i128) -> Expr {
     let limit = Expr::binary(if step > 0 { BinaryOp::Max } else { BinaryOp::Min }, start.clone(), end);
     if step.abs() == 1 {
@@ -184,6 +184,8 @@ struct Count {
     start: Expr,
     end: Expr,
     step: i128,
+    /// The counter's value when the loop ends without an exit.
+    last: Expr,
     conditions: Conditions,
 }
 
@@ -245,6 +247,12 @@ impl Lifter<'_> {
         let is_promised = cannot_wrap && !has_exit && if up { greatest == own.1 } else { least == own.0 };
 
         let start = self.start(counter, before, &pieces.body);
+        if (own, op, step, offset) == (Scalar::U64.range(), CompareOp::Lt, 1, 0)
+            && pieces.tests_first
+            && let Some(count) = self.count_between_data(pieces, counter, increment, [&start, bound])
+        {
+            return Some(count);
+        }
         let mut conditions = Conditions::default();
         let first = if pieces.tests_first || is_promised { 0 } else { step };
         conditions.within(&start, least - first.min(0), greatest - first.max(0))?;
@@ -272,11 +280,44 @@ impl Lifter<'_> {
         } else if !pieces.tests_first {
             end = Expr::binary(if up { BinaryOp::Max } else { BinaryOp::Min }, nearest, end);
         }
-        Some(Count { counter, increment, start, end, step, conditions })
+        let last = final_value(start.clone(), end.clone(), step).cast_exact(self.function[counter].ty.scalar);
+        Some(Count { counter, increment, start, end, step, last, conditions })
+    }
+
+    /// `for (size_t k = start[i]; k < start[i + 1]; k++)`, whose bounds no guard can test. They are cut off instead. No loop
+    /// lasts long enough to count up to the limit, and a subscript that starts beyond it is outside every array.
+    fn count_between_data(
+        &self,
+        pieces: &Pieces,
+        counter: VarId,
+        increment: usize,
+        bounds: [&Expr; 2],
+    ) -> Option<Count> {
+        let subscript = self.function.read(counter).cast(Scalar::I64);
+        let is_subscript =
+            |part: &Expr| matches!(&part.kind, ExprKind::Load(access) if access.index.contains(&subscript));
+        let mut sure = pieces.body[..increment].iter().take_while_inclusive(|stmt| stmt.blocks().is_empty());
+        let is_small = bounds[0].range().1 <= LARGEST_UNSIGNED
+            || sure.any(|stmt| {
+                matches!(&stmt.kind, StmtKind::Store(access, _) if access.index.contains(&subscript))
+                    || stmt.exprs().into_iter().any(|expr| expr.always_evaluates(&is_subscript))
+            });
+        let cut = |bound: &Expr| Expr::binary(BinaryOp::Min, bound.clone(), Expr::int(LARGEST_UNSIGNED, Scalar::U64));
+        let [start, end] = bounds.map(|bound| cut(bound).simplified().cast_exact(Scalar::I64));
+        let last = Expr::binary(BinaryOp::Max, bounds[0].clone(), bounds[1].clone());
+        (is_small && bounds.iter().any(|bound| self.is_data(bound))).then_some(Count {
+            counter,
+            increment,
+            start,
+            end,
+            step: 1,
+            last,
+            conditions: Conditions::default(),
+        })
     }
 
     fn build(&mut self, mut pieces: Pieces, count: Count) -> Block {
-        let Count { counter, increment, start, end, step, conditions } = count;
+        let Count { counter, increment, start, end, step, last, conditions } = count;
         let mut body = std::mem::take(&mut pieces.body);
         let mut inside = HashSet::new();
         uir::each_stmt(&body, &mut |stmt| {
@@ -305,7 +346,6 @@ impl Lifter<'_> {
                 *exact |= value.as_var() == Some(var);
             }
         });
-        let last = final_value(start.clone(), end.clone(), step).cast_exact(self.function[counter].ty.scalar);
         let (start, end) = (plus(start, shift), plus(end, shift));
         let each = For { var, start, end, step: step as i64, axis: Axis::Loop, body, source: pieces.source };
         let assumed =

@@ -11,6 +11,7 @@ mod outside;
 mod place;
 mod prune;
 mod reach;
+mod rows;
 mod stmt;
 mod structure;
 
@@ -30,6 +31,7 @@ use place::{Place, PointerVariable};
 const MAX_SIZE: usize = 20_000;
 /// The deepest nesting of blocks in the result, which later stages walk recursively.
 const MAX_NESTING: usize = 100;
+const MAX_ATTEMPTS: usize = 64;
 
 type Result<T> = std::result::Result<T, Obstacle>;
 
@@ -68,6 +70,13 @@ impl<'a> Frame<'a> {
     }
 }
 
+/// What one attempt at a region finds out too late, and the next knows from the start.
+#[derive(Clone, Default, PartialEq)]
+struct Lessons {
+    /// The tables from which the loop picks pointers as it runs.
+    tables: BTreeSet<String>,
+}
+
 struct Lifter<'a> {
     unit: &'a Unit,
     program: &'a Program,
@@ -81,6 +90,9 @@ struct Lifter<'a> {
     pointers: Vec<PointerVariable>,
     outside: Outside,
     size: usize,
+    /// The variables that take values from the elements of arrays.
+    loaded: BTreeSet<VarId>,
+    lessons: Lessons,
 }
 
 pub fn region(unit: &Unit, syntax: &LoopSyntax, function: &Function) -> Result<Lifted> {
@@ -91,25 +103,42 @@ pub fn region(unit: &Unit, syntax: &LoopSyntax, function: &Function) -> Result<L
         return refuse("the function is `inline` without being `static`", syntax.header);
     }
     let (name, span) = (&unit.outline.items[syntax.item].name, unit.text.span(syntax.header).unwrap_or_default());
-    let mut lifter = Lifter {
-        unit,
-        program: &unit.program,
-        syntax,
-        region,
-        function: uir::Function { name: format!("{name}_{}", unit.text.main.line(span.start)), ..Default::default() },
-        block: vec![],
-        frame: Frame::new(function, span),
-        callers: vec![],
-        pointers: vec![],
-        outside: Outside::default(),
-        size: 0,
-    };
-    lifter.admit(function, region.at)?;
-    lifter.iteration(region)?;
-    if nesting(&lifter.block) > MAX_NESTING {
-        return refuse(format!("its branches nest deeper than the limit of {MAX_NESTING}"), syntax.header);
+    let mut lessons = Lessons::default();
+    for _ in 0..MAX_ATTEMPTS {
+        let mut lifter = Lifter {
+            unit,
+            program: &unit.program,
+            syntax,
+            region,
+            function: uir::Function {
+                name: format!("{name}_{}", unit.text.main.line(span.start)),
+                ..Default::default()
+            },
+            block: vec![],
+            frame: Frame::new(function, span),
+            callers: vec![],
+            pointers: vec![],
+            outside: Outside::default(),
+            size: 0,
+            loaded: BTreeSet::new(),
+            lessons: lessons.clone(),
+        };
+        lifter.admit(function, region.at)?;
+        let lifted = lifter.iteration(region);
+        if lifter.lessons != lessons {
+            lessons = lifter.lessons;
+            continue;
+        }
+        lifted?;
+        if nesting(&lifter.block) > MAX_NESTING {
+            return refuse(format!("its branches nest deeper than the limit of {MAX_NESTING}"), syntax.header);
+        }
+        return lifter.bind();
     }
-    lifter.bind()
+    refuse(
+        format!("it has more than the limit of {MAX_ATTEMPTS} checks and pointers that need special care"),
+        syntax.header,
+    )
 }
 
 fn nesting(block: &[Stmt]) -> usize {
@@ -148,7 +177,21 @@ impl<'a> Lifter<'a> {
     }
 
     fn emit(&mut self, kind: StmtKind, at: Tokens) {
+        if let StmtKind::Let(var, value) | StmtKind::Assign(var, value) = &kind
+            && self.is_data(value)
+        {
+            self.loaded.insert(*var);
+        }
         self.block.push(Stmt::new(kind, self.span(at)));
+    }
+
+    /// Whether a value comes from the elements of arrays, so that no guard can test it beforehand.
+    fn is_data(&self, value: &Expr) -> bool {
+        value.any(&|part| match &part.kind {
+            uir::ExprKind::Load(access) => access.index.iter().any(|subscript| subscript.as_int().is_none()),
+            uir::ExprKind::Var(var) => self.loaded.contains(var),
+            _ => part.ty.scalar.is_float(),
+        })
     }
 
     /// Collects the statements that some lifting emits.

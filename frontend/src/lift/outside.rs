@@ -19,6 +19,8 @@ pub struct Outside {
     pub arrays: Vec<OuterArray>,
     /// Pointers that are read once, at the site.
     pub pointers: Vec<Root>,
+    /// The arrays of structs, as the site names them.
+    structs: Vec<String>,
     pub checks: BTreeSet<String>,
     pub names: BTreeSet<Name>,
     pub discarded: BTreeSet<Name>,
@@ -52,6 +54,9 @@ impl Lifter<'_> {
                     (name, Some(_)) => format!("{}->{name}", arrow.take().unwrap_or_default()),
                     (name, None) => format!("{}.{name}", root.text),
                 },
+                Step::Follow => {
+                    return refuse(format!("it takes a different pointer from `{}` as it runs", root.text), at);
+                }
                 Step::Index(index) => {
                     let Some(subscript) = self.spell(index, &|_| None) else {
                         return refuse(format!("it takes a different pointer from `{}` as it runs", root.text), at);
@@ -128,7 +133,7 @@ impl Lifter<'_> {
 
     pub fn is_not_null(&mut self, object: &Object, at: Tokens) -> Result<Expr> {
         let root = &object.root;
-        if !root.is_pointer && root.origin != Origin::Pointer {
+        if !root.is_pointer && root.origin != Origin::Pointer && !object.is_row() {
             return Ok(Expr::boolean(true));
         } else if !object.is_unmoved_pointer() {
             return refuse("it tests a pointer that it computes", at);
@@ -153,22 +158,35 @@ impl Lifter<'_> {
     }
 
     pub fn object_cell(&mut self, object: &Object, at: Tokens) -> Result<Cell> {
+        if let Some(buffer) = object.root.allocation {
+            return Ok(Cell::Element(Access {
+                buffer,
+                index: object.indexes().cloned().collect(),
+                mask: None,
+                span: self.span(at),
+            }));
+        }
         let is_field = |step: &&Step| matches!(step, Step::Field { .. });
+        let fields = |from: usize| from + object.steps[from..].iter().take_while(is_field).count();
         let is_arrow = object.root.is_pointer
-            && matches!(&object.steps[..], [Step::Index(index), Step::Field { .. }, ..] if index.as_int() == Some(0));
-        let named = usize::from(is_arrow) + object.steps[usize::from(is_arrow)..].iter().take_while(is_field).count();
+            && matches!(&object.steps[..], [Step::Index(index), Step::Field { .. }, ..] if index.as_int() == Some(0))
+            && object.steps.get(fields(1)) != Some(&Step::Follow);
+        let named = fields(usize::from(is_arrow));
         let (root, steps) = (self.settle(object, named, at)?, &object.steps[named..]);
         let Some(element) = steps.iter().fold(&root.ty, |ty, step| self.step_type(ty, step)).arithmetic() else {
             return refuse("it reinterprets a pointer", at);
         };
+        let mut parts: Vec<_> = steps.split(|step| *step == Step::Follow).collect();
+        let structs = parts[0].iter().any(|step| is_field(&step)).then(|| self.structs_number(&root));
+        let (steps, mut sample) = (parts.pop().unwrap_or_default(), root.clone());
+        let mut index =
+            parts.iter().map(|table| self.table_subscript(&mut sample, table, at)).collect::<Result<Vec<_>>>()?;
         let rank = steps.iter().take_while(|step| !is_field(step)).count();
-        let mut index: Vec<Expr> = object.indexes().skip(usize::from(is_arrow)).take(rank).cloned().collect();
-        if let Some(buffer) = root.allocation {
-            return Ok(Cell::Element(Access { buffer, index, mask: None, span: self.span(at) }));
-        }
-        let mut sample = root.clone();
+        index.extend(steps[..rank].iter().filter_map(Step::index).cloned());
         let mut inner = self.dimensions(&mut sample, rank, at)?;
-        if rank < steps.len() {
+        if !parts.is_empty() && inner.iter().any(|extent| extent.as_int().is_none()) {
+            return refuse("the size of this array is not known", at);
+        } else if rank < steps.len() {
             let (extent, subscript) = self.record_dimension(&mut sample, &steps[rank..], element.scalar(), at)?;
             inner.push(extent);
             index.push(subscript);
@@ -179,7 +197,7 @@ impl Lifter<'_> {
         }
         index.resize(index.len().max(1), Expr::index(0));
         let buffer =
-            Buffer { name: root.text.clone(), element: element.scalar(), inner, origin: root.origin, held: None };
+            Buffer { tables: parts.len(), structs, ..Buffer::new(&root.text, element.scalar(), inner, root.origin) };
         let known = self.outside.arrays.iter().map(|known| known.buffer).find(|&known| self.function[known] == buffer);
         let buffer = known.unwrap_or_else(|| {
             let buffer = self.function.add_buffer(buffer);
@@ -189,12 +207,18 @@ impl Lifter<'_> {
         Ok(Cell::Element(Access { buffer, index, mask: None, span: self.span(at) }))
     }
 
-    fn check_type(&mut self, text: &str, ty: &str) {
+    fn structs_number(&mut self, root: &Root) -> u32 {
+        let all = &mut self.outside.structs;
+        all.extend((!all.contains(&root.text)).then(|| root.text.clone()));
+        all.iter().take_while(|text| **text != root.text).count() as u32
+    }
+
+    pub fn check_type(&mut self, text: &str, ty: &str) {
         self.outside.checks.insert(format!("__builtin_types_compatible_p(__typeof__({text}), {ty})"));
     }
 
     /// Moves `sample` to its first element.
-    fn enter(&self, sample: &mut Root) {
+    pub fn enter(&self, sample: &mut Root) {
         sample.text.push_str("[0]");
         sample.ty = self.step_type(&sample.ty, &Step::Index(Expr::index(0))).clone();
     }
@@ -232,7 +256,7 @@ impl Lifter<'_> {
     }
 
     /// Treats each struct of an array as a row of elements. Gives the row's extent and the subscript within it.
-    fn record_dimension(
+    pub fn record_dimension(
         &mut self,
         sample: &mut Root,
         steps: &[Step],
@@ -260,6 +284,7 @@ impl Lifter<'_> {
                     (sample.text, sample.ty) = (format!("{text}.{name}"), ty.clone());
                     elements(offset)
                 }
+                Step::Follow => return refuse("it reinterprets a pointer", at),
                 Step::Index(index) => {
                     self.enter(sample);
                     Expr::exact(BinaryOp::Mul, index.clone(), elements(layout(&sample.ty)?.size)).simplified()

@@ -31,7 +31,12 @@ pub struct Object {
 #[derive(Clone, PartialEq)]
 pub enum Step {
     Index(Expr),
-    Field { record: usize, field: usize },
+    Field {
+        record: usize,
+        field: usize,
+    },
+    /// Goes on from where a pointer in memory points. A subscript comes next.
+    Follow,
 }
 
 /// An object that can be named at the site, a pointer that has a value there, or an array of the region's own.
@@ -71,6 +76,12 @@ pub enum Cell {
     Element(Access),
 }
 
+impl Step {
+    pub fn index(&self) -> Option<&Expr> {
+        if let Self::Index(index) = self { Some(index) } else { None }
+    }
+}
+
 impl Root {
     pub fn object(text: String, ty: Type, origin: Origin) -> Self {
         Self { text, ty, is_pointer: false, origin, symbol: None, needs: vec![], behind: None, allocation: None }
@@ -88,8 +99,13 @@ impl Object {
         self.root.is_pointer && self.steps == [Step::Index(Expr::index(0))]
     }
 
+    /// Whether it lies behind a pointer that the loop loads.
+    pub fn is_row(&self) -> bool {
+        self.steps.contains(&Step::Follow)
+    }
+
     pub fn indexes(&self) -> impl Iterator<Item = &Expr> {
-        self.steps.iter().filter_map(|step| if let Step::Index(index) = step { Some(index) } else { None })
+        self.steps.iter().filter_map(Step::index)
     }
 
     fn indexes_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
@@ -203,7 +219,9 @@ impl Lifter<'_> {
 
     pub fn load_pointer(&mut self, place: &Place, at: Tokens) -> Result<Place> {
         match place {
-            Place::Object(object) => Ok(Place::Object(self.outer_pointer(object, at)?)),
+            Place::Object(object) => {
+                self.row(object).map_or_else(|| self.outer_pointer(object, at), Ok).map(Place::Object)
+            }
             Place::Pointer(pointer) => match &self.pointers[*pointer] {
                 PointerVariable { target: Some(target), .. } => Ok(target.clone()),
                 PointerVariable { outer: Some(symbol), .. } => {
@@ -281,7 +299,7 @@ impl Lifter<'_> {
         match (step, &ty.kind) {
             (Step::Field { record, field }, _) => &self.program.records[*record].fields[*field].1,
             (Step::Index(_), TypeKind::Pointer(element) | TypeKind::Array(element, _)) => element,
-            (Step::Index(_), _) => ty,
+            (Step::Index(_) | Step::Follow, _) => ty,
         }
     }
 

@@ -144,8 +144,7 @@ impl Lifter<'_> {
             extents.push(extent);
         }
         let name = symbol.name.to_string();
-        let buffer =
-            Buffer { name: name.clone(), element, inner: extents[1..].to_vec(), origin: Origin::Local, held: None };
+        let buffer = Buffer::new(&name, element, extents[1..].to_vec(), Origin::Local);
         let buffer = self.function.add_buffer(buffer);
         self.emit(StmtKind::Allocate { buffer, rows: extents[0].clone(), cleared: values.is_some() }, at);
         let root = Root { allocation: Some(buffer), ..Root::object(name, symbol.ty.clone(), Origin::Local) };

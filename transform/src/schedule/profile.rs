@@ -145,7 +145,9 @@ impl Builder<'_, '_> {
         }
         // A row of constant length bounds the loop that runs along it.
         let rows = self.statement.references.iter().filter_map(|reference| match reference.place {
-            Place::Buffer(buffer) => Some(reference.index[1..].iter().zip(&self.model.function[buffer].inner)),
+            Place::Buffer(buffer) => {
+                Some(reference.index.iter().rev().zip(self.model.function[buffer].inner.iter().rev()))
+            }
             Place::Variable(_) => None,
         });
         let lengths = rows.flatten().filter(|(subscript, _)| subscript.uses(self.counters[dimension]));

@@ -1,7 +1,7 @@
 //! Evaluates expressions and addresses.
 
 use super::arithmetic::{binary, compare, unary, unbounded};
-use super::{Error, Machine, Memory, Number, Value, routines};
+use super::{Error, Machine, Memory, Number, ROW_LENGTH, Value, routines};
 use crate::{Access, BufferId, Call, Expr, ExprKind, Scalar, Type};
 use itertools::izip;
 
@@ -105,8 +105,12 @@ impl Machine<'_> {
         let active = self.active(&access.mask)?;
         let Memory { elements, origin } = &self.buffers[access.buffer.0 as usize];
         let place = |lane| {
-            let offset = Self::offset(&index, &extents, lane);
-            let place = usize::try_from(offset.saturating_add(*origin as i128)).ok();
+            let (rows, within) = index.split_at(self.function[access.buffer].tables);
+            let mut steps: Vec<_> = rows.iter().map(|row| in_lane(row, lane).int()).collect();
+            steps.push(Self::offset(within, &extents, lane));
+            let in_rows = steps[1..].iter().all(|step| (0..ROW_LENGTH).contains(step));
+            let offset = steps.iter().fold(0, |sum: i128, step| sum.saturating_mul(ROW_LENGTH).saturating_add(*step));
+            let place = usize::try_from(offset.saturating_add(*origin as i128)).ok().filter(|_| in_rows);
             place.filter(|&place| place < elements.len()).ok_or_else(|| Error::OutOfBounds {
                 buffer: self.function[access.buffer].name.clone(),
                 offset,

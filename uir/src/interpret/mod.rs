@@ -1,6 +1,6 @@
 //! Runs a function. This defines what UIR means: every pass must leave the results, memory and `errno` as they are.
 //!
-//! Each buffer is an array of its own, so footprints in distinct buffers are disjoint. Every other assumption is
+//! Each buffer is an array of its own, so footprints in distinct buffers or rows are disjoint. Every other assumption is
 //! evaluated. Floats round to nearest, and a libm function whose result IEEE 754 does not fix may differ from the
 //! host's in the last place.
 
@@ -33,7 +33,10 @@ impl PartialEq for Number {
     }
 }
 
-/// The memory behind a buffer.
+/// The subscripts that follow one into a table lie between zero and this.
+pub const ROW_LENGTH: i128 = 128;
+
+/// The memory behind a buffer. Tables are not in it: their rows lie one after another, [`ROW_LENGTH`] apart.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Memory {
     pub elements: Vec<Number>,

@@ -105,6 +105,10 @@ impl Machine<'_> {
             Assumption::Holds(condition) => self.holds(condition)?,
             Assumption::Pays(condition) => self.options.force || self.holds(condition)?,
             Assumption::Isa(isa) => *isa <= self.options.isa,
+            Assumption::Distinct(_) => true,
+            Assumption::Disjoint { footprints: f, unless_same } if f.iter().any(|each| !each.counters.is_empty()) => {
+                f[0].buffer != f[1].buffer || *unless_same
+            }
             Assumption::Disjoint { footprints: f, unless_same } => match (self.offsets(&f[0])?, self.offsets(&f[1])?) {
                 (Some(x), Some(y)) if f[0].buffer == f[1].buffer && !unless_same => x.1.min(y.1) < x.0.max(y.0),
                 _ => true,

@@ -141,19 +141,26 @@ impl Parser<'_> {
         declared.map(VarId).map_err(|message| self.error(at, message))
     }
 
-    /// Reads `name: origin element[rows][extent]… held(…)`.
+    /// Reads `name: origin element[*]…[rows][extent]… held(…) structs(…)`.
     pub fn declare_buffer<T>(&mut self, implied: Origin, rows: fn(&mut Self) -> Parsed<T>) -> Parsed<(BufferId, T)> {
         let (at, name) = (self.peek(), self.before(":", Self::name)?);
         let origin = if Origin::spelled(self.peek().text).is_some() { self.spelled()? } else { implied };
         let element = self.before("[", Self::spelled)?;
+        let mut tables = 0;
+        while self.eat("*") {
+            self.expect("]")?;
+            self.expect("[")?;
+            tables += 1;
+        }
         let rows = self.before("]", rows)?;
         let mut inner = Vec::new();
         while self.eat("[") {
             inner.push(self.before("]", Self::expr)?);
         }
         let held = self.clause("held", |p| p.parenthesized(Self::held))?;
-        let declared =
-            self.tables.buffers.declare(&name, Buffer { name: name.text.clone(), element, inner, origin, held });
+        let structs = self.clause("structs", |p| p.parenthesized(Self::integer))?;
+        let buffer = Buffer { name: name.text.clone(), element, tables, inner, origin, held, structs };
+        let declared = self.tables.buffers.declare(&name, buffer);
         Ok((BufferId(declared.map_err(|message| self.error(at, message))?), rows))
     }
 

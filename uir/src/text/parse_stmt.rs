@@ -118,6 +118,9 @@ impl Parser<'_> {
         match self.advance().text {
             "holds" => self.parenthesized(Self::expr).map(Assumption::Holds),
             "pays" => self.parenthesized(Self::expr).map(Assumption::Pays),
+            "distinct" => {
+                self.parenthesized(Self::footprint).map(|footprint| Assumption::Distinct(Box::new(footprint)))
+            }
             "isa" => self.parenthesized(Self::spelled).map(Assumption::Isa),
             word @ ("disjoint" | "disjoint_or_same") => {
                 let unless_same = word != "disjoint";
@@ -125,14 +128,19 @@ impl Parser<'_> {
                     self.parenthesized(|p| Ok(Box::new([p.before(",", Self::footprint)?, p.footprint()?])))?;
                 Ok(Assumption::Disjoint { footprints, unless_same })
             }
-            _ => self.refuse_last("`holds`, `disjoint`, `disjoint_or_same`, `pays` or `isa`"),
+            _ => self.refuse_last("`holds`, `disjoint`, `disjoint_or_same`, `distinct`, `pays` or `isa`"),
         }
     }
 
     fn footprint(&mut self) -> Parsed<Footprint> {
+        let mut counters = Vec::new();
+        while self.ahead(1).text != "[" && self.eat("for") {
+            let (at, name) = (self.peek(), self.before(":", Self::name)?);
+            counters.push(self.declare_variable(at, name, Scalar::I64.into())?);
+        }
         let (buffer, _, first) = self.before("..", Self::subscripted)?;
         let last = self.list(Self::expr)?;
         let touched = self.before("]", |p| p.clause("if", Self::expr))?.unwrap_or(Expr::boolean(true));
-        Ok(Footprint { buffer, touched, first, last })
+        Ok(Footprint { buffer, counters, touched, first, last })
     }
 }

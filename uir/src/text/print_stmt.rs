@@ -56,6 +56,10 @@ impl<'a> Printer<'a> {
         each_stmt(&function.body, &mut |stmt| match stmt.kind {
             StmtKind::Let(var, _) | StmtKind::For(For { var, .. }) => variables.push(var.0),
             StmtKind::Allocate { buffer, .. } => buffers.push(buffer.0),
+            StmtKind::Version { ref assumptions, .. } => {
+                let footprints = assumptions.iter().flat_map(Assumption::footprints);
+                variables.extend(footprints.flat_map(|footprint| &footprint.counters).map(|counter| counter.0));
+            }
             StmtKind::Labelled(label, _) => labels = labels.max(label.0.saturating_add(1)),
             _ => {}
         });
@@ -83,7 +87,9 @@ impl<'a> Printer<'a> {
     /// `rows` is given in an allocation.
     fn declare_buffer(&self, buffer: BufferId, rows: Option<&Expr>) -> String {
         let name = self.buffer(buffer);
-        let Some(Buffer { element, inner, origin, held, .. }) = self.function.buffers.get(buffer.0 as usize) else {
+        let Some(Buffer { element, tables, inner, origin, held, structs, .. }) =
+            self.function.buffers.get(buffer.0 as usize)
+        else {
             return name;
         };
         let implied = if rows.is_some() { Origin::Local } else { Origin::Pointer };
@@ -92,7 +98,12 @@ impl<'a> Printer<'a> {
         let inner = inner.iter().map(|extent| format!("[{}]", self.expr(extent))).join("");
         let held =
             held.map(|Held { bytes, written }| format!(" held({bytes}{})", if written { ", written" } else { "" }));
-        format!("{name}: {origin}{element}[{rows}]{inner}{}", held.unwrap_or_default())
+        let structs = structs.map(|number| format!(" structs({number})")).unwrap_or_default();
+        format!(
+            "{name}: {origin}{element}{}[{rows}]{inner}{}{structs}",
+            "[*]".repeat(*tables),
+            held.unwrap_or_default()
+        )
     }
 
     fn line(&mut self, depth: usize, text: &str) {
@@ -164,15 +175,17 @@ impl<'a> Printer<'a> {
                 let [a, b] = footprints.each_ref().map(|footprint| self.footprint(footprint));
                 format!("disjoint{}({a}, {b})", if *unless_same { "_or_same" } else { "" })
             }
+            Assumption::Distinct(footprint) => format!("distinct({})", self.footprint(footprint)),
             Assumption::Pays(condition) => format!("pays({})", self.expr(condition)),
             Assumption::Isa(isa) => format!("isa({isa})"),
         }
     }
 
-    fn footprint(&self, Footprint { buffer, touched, first, last }: &Footprint) -> String {
+    fn footprint(&self, Footprint { buffer, counters, touched, first, last }: &Footprint) -> String {
         let touched =
             if *touched == Expr::boolean(true) { String::new() } else { format!(" if {}", self.expr(touched)) };
-        format!("{}[{} .. {}{touched}]", self.buffer(*buffer), self.list(first), self.list(last))
+        let counters: String = counters.iter().map(|counter| format!("for {}: ", self.variable(*counter))).collect();
+        format!("{counters}{}[{} .. {}{touched}]", self.buffer(*buffer), self.list(first), self.list(last))
     }
 }
 

@@ -4,7 +4,7 @@
 //! - A type has a power of two of lanes, at most [`MAX_LANES`]. `LongDouble` has no vectors.
 //! - A parameter is listed once. It is a scalar, or a buffer that is not `Local`.
 //! - Extents and the rows of an allocation are scalar `I64` over value parameters, without loads or calls.
-//! - A held buffer is a one-dimensional parameter of `U8` that no statement accesses.
+//! - A held buffer is a one-dimensional parameter of `U8` that no statement accesses. A `Local` one has no tables.
 //!
 //! Scopes:
 //! - Variables, buffers and labels exist, are used only in their scope, and are not declared again inside it.
@@ -15,7 +15,8 @@
 //! Types:
 //! - Every expression has the type that its operands give it, and every operator takes its operands' type.
 //! - A constant is a value of its type; a `LongDouble` is one of C's floating constants.
-//! - An access or footprint has one subscript per dimension. Masks, subscripts and orders agree in their lanes.
+//! - An access or footprint has one subscript per dimension, and a footprint one `I64` counter per table.
+//! - Masks, subscripts and orders agree in their lanes.
 //! - Conditions are scalar `Bool`, bounds scalar `I64`, and an estimate of work scalar `F64`.
 //! - Assumptions load nothing and call nothing that can set `errno`.
 //! - A shuffle picks each of its lanes, from lanes that exist. A constant lane number exists.
@@ -122,9 +123,10 @@ impl<'a> Verifier<'a> {
                 }
             }
         }
-        for Buffer { name, element, inner, origin, held } in &function.buffers {
+        for Buffer { name, element, tables, inner, origin, held, .. } in &function.buffers {
             inner.iter().try_for_each(|extent| self.extent(extent))?;
-            let is_bytes = *element == Scalar::U8 && inner.is_empty() && *origin != Origin::Local;
+            require!(*tables == 0 || *origin != Origin::Local, "the local buffer {name:?} has tables");
+            let is_bytes = *element == Scalar::U8 && inner.is_empty() && *tables == 0 && *origin != Origin::Local;
             require!(held.is_none() || is_bytes, "the held buffer {name:?} is not a parameter of type u8[]");
         }
         self.block(&function.body, self.place, None)

@@ -141,18 +141,23 @@ impl<'a> Verifier<'a> {
             Assumption::Holds(condition) | Assumption::Pays(condition) => {
                 self.expect(condition, Scalar::Bool, "an assumption")
             }
-            Assumption::Disjoint { footprints, .. } => {
-                footprints.iter().try_for_each(|footprint| self.footprint(footprint))
-            }
-            Assumption::Isa(_) => Ok(()),
+            _ => assumption.footprints().iter().try_for_each(|footprint| self.footprint(footprint)),
         }
     }
 
-    fn footprint(&mut self, Footprint { buffer, touched, first, last }: &Footprint) -> Checked {
-        for corner in [first, last] {
-            self.buffer(*buffer, corner.len())?;
-            corner.iter().try_for_each(|subscript| self.expect(subscript, Scalar::I64, "a subscript"))?;
+    fn footprint(&mut self, Footprint { buffer, counters, touched, first, last }: &Footprint) -> Checked {
+        self.buffer(*buffer, first.len())?;
+        let tables = self.buffer(*buffer, last.len())?.tables;
+        require!(counters.len() == tables, "a footprint has {} counters for {tables} tables", counters.len());
+        for (position, corners) in first.iter().zip(last).enumerate() {
+            <[_; 2]>::from(corners).into_iter().try_for_each(|each| self.expect(each, Scalar::I64, "a subscript"))?;
+            if let Some(&counter) = counters.get(position) {
+                self.declare(Entity::Variable(counter), false)?;
+                require!(self.function[counter].ty == Scalar::I64.into(), "the counter of a footprint is not an i64");
+            }
         }
-        self.expect(touched, Scalar::Bool, "the condition of a footprint")
+        self.expect(touched, Scalar::Bool, "the condition of a footprint")?;
+        counters.iter().for_each(|counter| _ = self.scope.remove(&Entity::Variable(*counter)));
+        Ok(())
     }
 }
