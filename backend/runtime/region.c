@@ -67,6 +67,19 @@ static void uir_v1_report(const char *file_, unsigned line_, const struct uir_v1
                      tally_->nanoseconds_ / 1000 % 1000000);
 }
 
+/* A pointer of any type that a region changes. Only a change is stored, since another thread may be reading it. */
+static __inline__ __attribute__((__always_inline__)) unsigned long uir_v1_get_pointer(const void *at_) {
+    unsigned long value_ = 0;
+    if (at_)
+        __builtin_memcpy(&value_, at_, sizeof value_);
+    return value_;
+}
+
+static __inline__ __attribute__((__always_inline__)) void uir_v1_set_pointer(void *at_, unsigned long value_) {
+    if (uir_v1_get_pointer(at_) != value_)
+        __builtin_memcpy(at_, &value_, sizeof value_);
+}
+
 /* Around the call at a site, which copies variables that may have no value yet. */
 #ifdef __clang__
 #define UIR_V1_QUIET _Pragma("GCC diagnostic push") _Pragma("clang diagnostic ignored \"-Weverything\"")

@@ -127,8 +127,13 @@ fn opening(stem: &str, region: &Lowered, form: Form) -> Vec<u8> {
         add(&[format!("{stem}_call(").as_bytes()]);
     }
     add(&[format!("struct {stem} {stem}_frame = {{").as_bytes()]);
-    for (_, (param, argument)) in params() {
-        add(&[if matches!(param, Param::Buffer(_)) { b"(void *)(" } else { b"(" }, argument, b"), "]);
+    for (position, (param, argument)) in params() {
+        let open: &[u8] = match param {
+            Param::Buffer(_) => b"(void *)(",
+            _ if site.pointers.contains(&position) => b"uir_v1_get_pointer((void *)",
+            _ => b"(",
+        };
+        add(&[open, argument, b"), "]);
     }
     let same = if has_macros { format!("{stem}_same()") } else { "1".into() };
     let copy = if site.shared.is_empty() { String::new() } else { format!(", {stem}_before = {stem}_frame") };
@@ -139,7 +144,10 @@ fn opening(stem: &str, region: &Lowered, form: Form) -> Vec<u8> {
     add(&[b")) {"]);
     for (position, (_, argument)) in params().filter(|(_, (param, _))| matches!(param, Param::Result(_))) {
         let [old, new] = ["before", "frame"].map(|frame| format!("{stem}_{frame}.{}", member(stem, position)));
-        if site.shared.contains(&position) {
+        if site.pointers.contains(&position) {
+            add(&[b" uir_v1_set_pointer((void *)(", argument, format!("), {new});").as_bytes()]);
+            continue;
+        } else if site.shared.contains(&position) {
             add(&[format!(" if (__builtin_memcmp(&{old}, &{new}, sizeof {new}))").as_bytes()]);
         }
         add(&[b" (", argument, format!(") = {new};").as_bytes()]);

@@ -135,10 +135,16 @@ fn binary(op: BinaryOp, left: &Expr, right: &Expr) -> Option<Expr> {
         BinaryOp::Sub => Some(a - b),
         BinaryOp::Mul => Some(a.wrapping_mul(b)),
         BinaryOp::Div if b > 0 => Some(a / b),
+        BinaryOp::Rem if b > 0 => Some(a % b),
         BinaryOp::FloorDiv if b > 0 => Some(a.div_euclid(b)),
+        BinaryOp::And => Some(a & b),
+        BinaryOp::Or => Some(a | b),
+        BinaryOp::Xor => Some(a ^ b),
+        BinaryOp::Shl => Some(a << b.rem_euclid((8 * scalar.bytes()).into())),
+        BinaryOp::Shr => Some(a >> b.rem_euclid((8 * scalar.bytes()).into())),
         BinaryOp::Min => Some(a.min(b)),
         BinaryOp::Max => Some(a.max(b)),
-        _ => None,
+        BinaryOp::Div | BinaryOp::Rem | BinaryOp::FloorDiv => None,
     };
     match (op, left.as_int(), right.as_int()) {
         (_, Some(a), Some(b)) => Some(Expr::int(fold(a, b)?, scalar)),

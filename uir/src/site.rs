@@ -20,6 +20,9 @@ pub struct Site {
     /// One C expression per parameter of the function, in order, safe to evaluate at `start` and without effects:
     /// the value of a `Value`, a modifiable lvalue for a `Result`, a pointer of any type to a `Buffer`.
     pub arguments: Vec<Vec<u8>>,
+    /// The positions of the `Result` parameters that stand for pointers, as `U64`. The argument of each is the address of
+    /// the pointer instead, or null if the fast code cannot run.
+    pub pointers: Vec<usize>,
     /// Integer constant expressions that are true at `start` if types, sizes and offsets are as the lift assumed.
     pub checks: Vec<Vec<u8>>,
     /// The macros on which the lift depends, as they must stand before the file's first line.

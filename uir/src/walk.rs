@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Access, Assumption, Axis, Block, Expr, ExprKind, Footprint, Function, Stmt, StmtKind, VarId};
+use crate::{Access, Assumption, Axis, Block, BufferId, Expr, ExprKind, Footprint, Function, Stmt, StmtKind, VarId};
 
 /// Writes each listing once, for shared and for mutable references.
 macro_rules! listings {
@@ -308,4 +308,11 @@ pub fn rewrite_accesses(block: &mut [Stmt], edit: &mut impl FnMut(&mut Access)) 
             edit(access);
         }
     });
+}
+
+/// The buffers that a block stores to.
+pub fn written(block: &[Stmt]) -> BTreeSet<BufferId> {
+    let mut buffers = BTreeSet::new();
+    each_access(block, &mut |access, writes| buffers.extend(writes.then_some(access.buffer)));
+    buffers
 }

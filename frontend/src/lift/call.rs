@@ -1,6 +1,6 @@
 //! Lifts calls: libm functions stay calls, a few library functions become expressions, and helpers are inlined.
 
-use uir::{BinaryOp, Call, CompareOp, Expr, Scalar, StmtKind};
+use uir::{BinaryOp, Call, CompareOp, Expr, Scalar};
 
 use super::expr::{Value, convert, is_literal};
 use super::{Frame, Lifter, Result, structure};
@@ -36,7 +36,15 @@ impl<'a> Lifter<'a> {
     ) -> Result<Value> {
         let unknown = || Obstacle { reason: format!("it calls `{name}`"), at: whole.at };
         let symbol = symbol.map(|symbol| self.symbol(symbol));
-        if let Some(item) = self.unit.outline.definition(name) {
+        let (output, definition) = (&self.unit.text.output, self.unit.outline.definition(name));
+        let is_library = symbol.is_none_or(|symbol| output.in_system_header(symbol.declared));
+        // With `_FORTIFY_SOURCE`, the library's headers define these.
+        if let stem @ ("memcpy" | "memmove" | "memset") = name.trim_start_matches("__builtin_")
+            && is_library
+            && definition.is_none_or(|item| output.in_system_header(self.unit.outline.items[item].head.start))
+        {
+            return self.memory_call(stem, arguments, whole.at);
+        } else if let Some(item) = definition {
             return match symbol {
                 Some(symbol) if symbol.aliased => {
                     refuse(format!("it calls `{name}`, which the linker may replace"), whole.at)
@@ -45,7 +53,7 @@ impl<'a> Lifter<'a> {
                 None => Err(unknown()),
             };
         }
-        let is_library = symbol.is_none_or(|symbol| self.unit.text.output.in_system_header(symbol.declared));
+
         let scalar = whole.ty.scalar().filter(|_| is_library).ok_or_else(unknown)?;
         // libc's own `isinf` gives the sign too, unless the compiler replaces it.
         if &**name == "isinf" {
@@ -118,7 +126,7 @@ impl<'a> Lifter<'a> {
         })
     }
 
-    fn arguments(&mut self, arguments: &[tree::Expr], at: Tokens) -> Result<Vec<Value>> {
+    pub fn arguments(&mut self, arguments: &[tree::Expr], at: Tokens) -> Result<Vec<Value>> {
         let operands =
             arguments.iter().map(|argument| self.capture(|lifter| lifter.value(argument))).collect::<Result<_>>()?;
         self.unsequenced(operands, at)
@@ -143,7 +151,7 @@ impl<'a> Lifter<'a> {
         }
         self.admit(function, definition.tokens()).map_err(|obstacle| inside(&obstacle))?;
         let values = self.arguments(arguments, at)?;
-        let frame = Frame::new(function, self.span(at));
+        let frame = Frame { call: at.start, ..Frame::new(function, self.span(at)) };
         self.callers.push(std::mem::replace(&mut self.frame, frame));
         let result = self.helper(&definition.name, values, &whole.ty, at).map_err(|obstacle| inside(&obstacle))?;
         self.frame = self.callers.pop().expect("it was pushed above");
@@ -169,35 +177,25 @@ impl<'a> Lifter<'a> {
                 }
             }
         }
-        let label = self.function.add_label();
-        let var = result.scalar().map(|scalar| self.function.add_variable(name, scalar));
-        self.frame.result = Some((label, var));
-        let (last, body) = match function.body.split_last() {
-            Some((tree::Stmt { kind: tree::StmtKind::Return(Some(last)), .. }, body)) if function.gotos.is_empty() => {
-                (Some(last), body)
-            }
-            _ => (None, &function.body[..]),
-        };
-        let (mut block, value) = self.capture(|lifter| {
-            lifter.statements(body)?;
-            let Some(last) = last else { return Ok(Value::Void) };
-            let value = lifter.value(last)?;
-            if matches!(result.kind, TypeKind::Void) { Ok(Value::Void) } else { lifter.convert(value, result, last.at) }
-        })?;
-        let returns_early = structure::exits_to(label, &block);
-        match (var, value) {
-            (Some(var), value) if returns_early || last.is_none() => {
-                self.emit(StmtKind::Let(var, Expr::zero(self.function[var].ty)), at);
-                if let (Value::Number(value), Some(last)) = (value, last) {
-                    block.push(uir::Stmt::new(StmtKind::Assign(var, value), self.span(last.at)));
-                }
-                self.block.append(&mut structure::labelled(label, block, self.frame.span));
-                Ok(Value::Number(self.function.read(var)))
-            }
-            (_, value) => {
-                self.block.append(&mut structure::labelled(label, block, self.frame.span));
-                Ok(value)
-            }
+        self.helper_body(name, result, at)
+    }
+
+    fn helper_body(&mut self, name: &str, result: &Type, at: Tokens) -> Result<Value> {
+        let (function, label) = (self.frame.function, self.function.add_label());
+        let is_void = matches!(result.kind, TypeKind::Void);
+        // A value that is returned only at the end needs no variable.
+        if let Some((tree::Stmt { kind: tree::StmtKind::Return(Some(last)), .. }, body)) = function.body.split_last()
+            && function.returns == 1
+            && function.gotos.is_empty()
+            && !is_void
+        {
+            self.statements(body)?;
+            return self.value(last).and_then(|value| self.convert(value, result, last.at));
         }
+        let place = (!is_void).then(|| self.new_local(name, result, false, at)).transpose()?;
+        self.frame.result = Some((label, place.clone().map(|place| (place, result.clone()))));
+        let (block, ()) = self.capture(|lifter| lifter.statements(&function.body))?;
+        self.block.append(&mut structure::labelled(label, block, self.frame.span));
+        place.map_or(Ok(Value::Void), |place| self.read(&place, result, at))
     }
 }

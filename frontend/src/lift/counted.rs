@@ -130,8 +130,7 @@ fn increment(body: &[Stmt], counter: VarId) -> Option<(usize, i128, bool)> {
 }
 
 fn is_invariant(expr: &Expr, block: &[Stmt]) -> bool {
-    let (usage, mut stored) = (Usage::of(block), HashSet::new());
-    uir::each_access(block, &mut |access, writes| stored.extend(writes.then_some(access.buffer)));
+    let (usage, stored) = (Usage::of(block), uir::written(block));
     !expr.any(&|part| match &part.kind {
         ExprKind::Var(var) => usage.changed.contains(var) || usage.declared.contains(var),
         ExprKind::Load(access) => stored.contains(&access.buffer),

@@ -12,6 +12,8 @@ use crate::text::{Kind, Tokens};
 pub enum Value {
     Number(Expr),
     Pointer(Place),
+    /// A temporary that holds it.
+    Struct(Place),
     Void,
 }
 
@@ -139,7 +141,7 @@ impl Lifter<'_> {
                 return self.value(literal);
             }
             ExprKind::Symbol(symbol) if let Some(literal) = self.frame.literals.get(symbol) => literal.clone(),
-            ExprKind::Symbol(_) | ExprKind::Dereference(_) | ExprKind::Member(..) => {
+            ExprKind::Symbol(_) | ExprKind::Dereference(_) | ExprKind::Member(..) | ExprKind::Literal(_) => {
                 let place = self.place(expr)?;
                 return self.read(&place, &expr.ty, at);
             }
@@ -200,17 +202,6 @@ impl Lifter<'_> {
         self.outside.checks.insert(format!("(char)-1 {} 0", if signed { '<' } else { '>' }));
     }
 
-    fn read(&mut self, place: &Place, ty: &Type, at: Tokens) -> Result<Value> {
-        match ty.kind {
-            TypeKind::Arithmetic(_) => {
-                let cell = self.cell(place, at)?;
-                Ok(Value::Number(self.load(&cell)))
-            }
-            TypeKind::Pointer(_) => self.load_pointer(place, at).map(Value::Pointer),
-            _ => unsupported_type(ty, at),
-        }
-    }
-
     pub fn convert(&mut self, value: Value, to: &Type, at: Tokens) -> Result<Value> {
         match (value, &to.kind) {
             (Value::Number(number), TypeKind::Arithmetic(to)) => Ok(Value::Number(convert(number, to.scalar()))),
@@ -218,6 +209,7 @@ impl Lifter<'_> {
             (Value::Pointer(Place::Object(object)), TypeKind::Arithmetic(Arithmetic::Bool)) => {
                 self.is_not_null(&object, at).map(Value::Number)
             }
+            (Value::Struct(place), _) if self.has_type(&place, to) => Ok(Value::Struct(place)),
             (_, TypeKind::Arithmetic(_) | TypeKind::Pointer(_)) => {
                 refuse("it converts between a pointer and a number", at)
             }
@@ -267,15 +259,12 @@ impl Lifter<'_> {
         let (condition, at) = (self.truth(condition)?, whole.at);
         if let Some(known) = condition.as_int() {
             return self.value(arms[usize::from(known == 0)]);
-        } else if whole.ty.pointee().is_some() {
-            return refuse("it chooses between pointers", at);
+        } else if whole.ty.scalar().is_none() {
+            return self.choose(condition, arms, whole);
         }
         let ((mut then, a), (mut otherwise, b)) =
             (self.capture(|lifter| lifter.value(arms[0]))?, self.capture(|lifter| lifter.value(arms[1]))?);
-        let (Value::Number(a), Value::Number(b)) = (a, b) else {
-            self.emit(StmtKind::If(condition, then, otherwise), at);
-            return Ok(Value::Void);
-        };
+        let (a, b) = (a.number(at)?, b.number(at)?);
         // Logical operators stay `Bool`, so that a condition is not a comparison of numbers.
         let is_truth = |expr: &Expr| {
             matches!(expr.as_int(), Some(0 | 1))
@@ -326,6 +315,10 @@ impl Lifter<'_> {
             self.store_pointer(&place, new, at)?;
             return kept.map_or_else(|| self.load_pointer(&place, at), Ok).map(Value::Pointer);
         }
+        if let Value::Struct(value) = source {
+            let place = self.freeze_pointer(place, at);
+            return self.copy(&place, &value, &target.ty, at).map(|()| Value::Struct(value));
+        }
         let Some(scalar) = target.ty.scalar() else { return unsupported_type(&target.ty, at) };
         let (cell, mut new, mut result) = (self.cell(&place, target.at)?, source.number(at)?, None);
         if let Some((op, within, postfix)) = update {
@@ -351,8 +344,10 @@ impl Lifter<'_> {
 
 pub fn unsupported_type<T>(ty: &Type, at: Tokens) -> Result<T> {
     match ty.dimensions().1.kind {
-        TypeKind::Record(_) => refuse("struct values are not supported", at),
-        TypeKind::Pointer(_) => refuse("local arrays of pointers are not supported", at),
+        TypeKind::Record(_) => {
+            refuse("it declares or copies a union, or a struct with a member that is not supported", at)
+        }
+        TypeKind::Pointer(_) => refuse("it declares or fills an array of pointers", at),
         _ => refuse("it uses a bit-field, or a type other than C's integers and real numbers", at),
     }
 }

@@ -4,13 +4,19 @@
 //! lifted piece by piece and then recognised as counted. What the loop takes from outside becomes parameters last.
 
 mod bind;
+mod branch;
 mod call;
+mod cast;
 mod counted;
+mod elements;
 mod expr;
+mod local;
+mod memory;
 mod outside;
 mod place;
 mod prune;
 mod reach;
+mod rotate;
 mod rows;
 mod stmt;
 mod structure;
@@ -20,6 +26,7 @@ use std::collections::{BTreeSet, HashMap};
 use uir::{Block, Expr, LabelId, Span, Stmt, StmtKind, VarId};
 
 use crate::semantic::tree::{self, SymbolId};
+use crate::semantic::types::Type;
 use crate::semantic::{Function, Program, Symbol};
 use crate::syntax::LoopSyntax;
 use crate::text::{Name, Tokens};
@@ -38,6 +45,10 @@ type Result<T> = std::result::Result<T, Obstacle>;
 pub struct Lifted {
     pub function: uir::Function,
     pub arguments: Vec<String>,
+    /// The positions of the arguments that are the addresses of pointers, for results.
+    pub pointers: Vec<usize>,
+    /// The positions of the results that other code can reach.
+    pub shared: Vec<usize>,
     pub checks: Vec<String>,
     /// The variables from outside that the loop names.
     pub names: BTreeSet<Name>,
@@ -55,10 +66,14 @@ struct Frame<'a> {
     literals: HashMap<SymbolId, Expr>,
     breaks: Vec<LabelId>,
     continues: Vec<LabelId>,
+    /// How many `switch` statements are open.
+    switches: usize,
+    /// The first token of the call.
+    call: usize,
     /// The labels that lie ahead in the enclosing blocks.
     labels: HashMap<Name, LabelId>,
     /// Where a helper's `return` goes, and what it sets.
-    result: Option<(LabelId, Option<VarId>)>,
+    result: Option<(LabelId, Option<(Place, Type)>)>,
     /// Stands for code that is not in the user's file.
     span: Span,
 }
@@ -66,7 +81,18 @@ struct Frame<'a> {
 impl<'a> Frame<'a> {
     fn new(function: &'a Function, span: Span) -> Self {
         let (variables, literals, labels) = Default::default();
-        Self { function, variables, literals, breaks: vec![], continues: vec![], labels, result: None, span }
+        Self {
+            function,
+            variables,
+            literals,
+            breaks: vec![],
+            continues: vec![],
+            switches: 0,
+            call: 0,
+            labels,
+            result: None,
+            span,
+        }
     }
 }
 
@@ -75,6 +101,16 @@ impl<'a> Frame<'a> {
 struct Lessons {
     /// The tables from which the loop picks pointers as it runs.
     tables: BTreeSet<String>,
+    /// The objects that may not be there before the loop.
+    doubtful: BTreeSet<String>,
+    /// The arrays that the loop writes, and of which it also reads fixed elements.
+    written: BTreeSet<String>,
+    /// Whether the loop may hand pointers round among their variables.
+    rotates: bool,
+    /// The pointer variables that it changes in other ways.
+    moving: BTreeSet<SymbolId>,
+    /// The branches that are assumed never to run.
+    skipped: Vec<Tokens>,
 }
 
 struct Lifter<'a> {
@@ -88,7 +124,11 @@ struct Lifter<'a> {
     /// Outermost first.
     callers: Vec<Frame<'a>>,
     pointers: Vec<PointerVariable>,
+    locals: Vec<local::Local>,
+    rotation: rotate::Rotation,
     outside: Outside,
+    /// How many of the stores stand for `memcpy` and its kin.
+    copies: usize,
     size: usize,
     /// The variables that take values from the elements of arrays.
     loaded: BTreeSet<VarId>,
@@ -118,22 +158,20 @@ pub fn region(unit: &Unit, syntax: &LoopSyntax, function: &Function) -> Result<L
             frame: Frame::new(function, span),
             callers: vec![],
             pointers: vec![],
+            locals: vec![],
+            rotation: rotate::Rotation::default(),
             outside: Outside::default(),
+            copies: 0,
             size: 0,
             loaded: BTreeSet::new(),
             lessons: lessons.clone(),
         };
         lifter.admit(function, region.at)?;
-        let lifted = lifter.iteration(region);
-        if lifter.lessons != lessons {
-            lessons = lifter.lessons;
-            continue;
+        let lifted = lifter.outermost_loop().and_then(|()| lifter.bind());
+        if lifter.lessons == lessons {
+            return lifted;
         }
-        lifted?;
-        if nesting(&lifter.block) > MAX_NESTING {
-            return refuse(format!("its branches nest deeper than the limit of {MAX_NESTING}"), syntax.header);
-        }
-        return lifter.bind();
+        lessons = lifter.lessons;
     }
     refuse(
         format!("it has more than the limit of {MAX_ATTEMPTS} checks and pointers that need special care"),
@@ -146,6 +184,21 @@ fn nesting(block: &[Stmt]) -> usize {
 }
 
 impl<'a> Lifter<'a> {
+    fn outermost_loop(&mut self) -> Result<()> {
+        let header = self.syntax.header;
+        self.statements(&self.region.init)?;
+        let mut block = self.rotating_loop()?;
+        self.block.append(&mut block);
+        if nesting(&self.block) > MAX_NESTING {
+            return refuse(format!("its branches nest deeper than the limit of {MAX_NESTING}"), header);
+        } else if self.only_copies() {
+            return refuse("it only copies or fills memory, which the C library does well", header);
+        }
+        self.note_written_settings();
+        self.elements_to_variables();
+        Ok(())
+    }
+
     /// Refuses what the checker found in part of a function.
     fn admit(&self, function: &Function, part: Tokens) -> Result<()> {
         match (&function.restriction, function.hazards.iter().find(|hazard| part.contains(hazard.at.start))) {

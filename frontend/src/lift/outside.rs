@@ -6,10 +6,11 @@ use std::collections::BTreeSet;
 use uir::{Access, BinaryOp, Buffer, BufferId, Expr, Origin, Scalar, VarId};
 
 use super::expr::sum;
-use super::place::{Cell, Object, Root, Step};
+use super::place::{Cell, Object, Place, Root, Step};
 use super::{Lifter, Result};
 use crate::refuse;
 use crate::semantic::Storage;
+use crate::semantic::tree::SymbolId;
 use crate::semantic::types::{Extent, Type, TypeKind};
 use crate::text::{Name, Tokens};
 
@@ -19,6 +20,12 @@ pub struct Outside {
     pub arrays: Vec<OuterArray>,
     /// Pointers that are read once, at the site.
     pub pointers: Vec<Root>,
+    /// Pointers that the region changes, each with the result that stands for its value.
+    pub changed_pointers: Vec<(VarId, Root)>,
+    /// The variables that the region also reaches under another type.
+    pub reinterpreted: BTreeSet<SymbolId>,
+    /// The arrays of which single elements are read as if they were variables.
+    settings: BTreeSet<String>,
     /// The arrays of structs, as the site names them.
     structs: Vec<String>,
     pub checks: BTreeSet<String>,
@@ -94,12 +101,15 @@ impl Lifter<'_> {
     /// Whether a store through some pointer could change the object.
     pub fn is_reachable(&self, root: &Root) -> bool {
         root.behind.is_some()
-            || root.symbol.map(|symbol| self.symbol(symbol)).is_some_and(|symbol| {
-                symbol.escapes && symbol.storage != Storage::Register && !symbol.ty.dimensions().1.qualifiers.constant
+            || root.symbol.is_some_and(|id| {
+                let symbol = self.symbol(id);
+                !self.is_confined(id)
+                    && symbol.storage != Storage::Register
+                    && !symbol.ty.dimensions().1.qualifiers.constant
             })
     }
 
-    fn outer_scalar(&mut self, name: &str, root: Root, scalar: Scalar) -> VarId {
+    pub fn outer_scalar(&mut self, name: &str, root: Root, scalar: Scalar) -> VarId {
         if let Some(known) = self.outside.scalars.iter().find(|known| known.root.text == root.text) {
             return known.var;
         }
@@ -115,7 +125,7 @@ impl Lifter<'_> {
     }
 
     /// A value that the site computes from some roots.
-    fn computed(&mut self, name: &str, text: String, scalar: Scalar, from: &[&Root]) -> Expr {
+    pub fn computed(&mut self, name: &str, text: String, scalar: Scalar, from: &[&Root]) -> Expr {
         let needs = from.iter().flat_map(|root| root.needs.clone()).collect();
         let var = self.outer_scalar(name, Root { text, symbol: None, behind: None, needs, ..from[0].clone() }, scalar);
         self.function.read(var)
@@ -141,14 +151,32 @@ impl Lifter<'_> {
         Ok(self.computed(&root.text, format!("({} != 0)", root.text), Scalar::Bool, &[root]))
     }
 
+    /// An object of the same type, that the site can name.
+    pub fn sample(&self, object: &Object, at: Tokens) -> Result<Root> {
+        let mut sample = Root::clone(&object.root);
+        for step in &object.steps {
+            match step {
+                Step::Index(_) => self.enter(&mut sample),
+                _ => sample = self.settle(&Object { root: sample.into(), steps: vec![step.clone()] }, 1, at)?,
+            }
+        }
+        Ok(sample)
+    }
+
+    /// How many elements an array has.
+    pub fn length(&mut self, array: &Object, at: Tokens) -> Result<Expr> {
+        if let TypeKind::Array(_, Extent::Constant(count)) = self.type_of(array).kind {
+            return Ok(Expr::index(count as i64));
+        } else if array.root.local.is_some() {
+            return refuse("the size of this array is not known", at);
+        }
+        let mut sample = self.sample(array, at)?;
+        self.extent(&mut sample, at)
+    }
+
     pub fn size_of(&mut self, object: &Object, at: Tokens) -> Result<Expr> {
-        let zeroed = object
-            .steps
-            .iter()
-            .map(|step| if let Step::Index(_) = step { Step::Index(Expr::index(0)) } else { step.clone() });
-        let sample =
-            self.settle(&Object { root: object.root.clone(), steps: zeroed.collect() }, object.steps.len(), at)?;
-        if sample.allocation.is_some()
+        let sample = self.sample(object, at)?;
+        if sample.local.is_some()
             || sample.symbol.is_some_and(|symbol| !self.symbol(symbol).is_local()) && sample.ty.is_array()
         {
             return refuse("the size of this array is not known", at);
@@ -157,21 +185,34 @@ impl Lifter<'_> {
         Ok(self.computed(&text, text.clone(), Scalar::U64, &[&sample]))
     }
 
-    pub fn object_cell(&mut self, object: &Object, at: Tokens) -> Result<Cell> {
-        if let Some(buffer) = object.root.allocation {
-            return Ok(Cell::Element(Access {
-                buffer,
-                index: object.indexes().cloned().collect(),
-                mask: None,
-                span: self.span(at),
-            }));
+    /// An integer such as `size[1]` or `levels[k].n` as an object of its own, so that it can be a bound or a stride.
+    pub fn setting(&mut self, place: &Place, ty: &Type, at: Tokens) -> Option<Place> {
+        let Place::Object(object) = place else { return None };
+        let is_wide = ty.scalar().is_some_and(|scalar| scalar.is_integer() && scalar.bytes() >= 4);
+        let named = object.named_steps();
+        if !is_wide || named == object.steps.len() || object.is_unmoved_pointer() || object.root.local.is_some() {
+            return None;
         }
-        let is_field = |step: &&Step| matches!(step, Step::Field { .. });
-        let fields = |from: usize| from + object.steps[from..].iter().take_while(is_field).count();
-        let is_arrow = object.root.is_pointer
-            && matches!(&object.steps[..], [Step::Index(index), Step::Field { .. }, ..] if index.as_int() == Some(0))
-            && object.steps.get(fields(1)) != Some(&Step::Follow);
-        let named = fields(usize::from(is_arrow));
+        let (array, element) =
+            (self.settle(object, named, at).ok()?, self.settle(object, object.steps.len(), at).ok()?);
+        if self.lessons.written.contains(&array.text) {
+            return None;
+        }
+        self.outside.settings.insert(array.text);
+        Some(Place::Object(Object::new(element)))
+    }
+
+    /// Learns of which arrays no element can be taken for a variable.
+    pub fn note_written_settings(&mut self) {
+        let names = uir::written(&self.block).into_iter().map(|buffer| &self.function[buffer].name);
+        self.lessons.written.extend(names.filter(|name| self.outside.settings.contains(*name)).cloned());
+    }
+
+    pub fn object_cell(&mut self, object: &Object, at: Tokens) -> Result<Cell> {
+        if object.root.local.is_some() {
+            return self.local_cell(object, at);
+        }
+        let (is_field, named) = (|step: &&Step| matches!(step, Step::Field { .. }), object.named_steps());
         let (root, steps) = (self.settle(object, named, at)?, &object.steps[named..]);
         let Some(element) = steps.iter().fold(&root.ty, |ty, step| self.step_type(ty, step)).arithmetic() else {
             return refuse("it reinterprets a pointer", at);
@@ -225,34 +266,28 @@ impl Lifter<'_> {
 
     /// Moves `sample` through some dimensions, and gives the extents of all but the first.
     fn dimensions(&mut self, sample: &mut Root, rank: usize, at: Tokens) -> Result<Vec<Expr>> {
-        let mut extents = Vec::new();
-        for dimension in 0..rank {
-            let row = sample.clone();
+        if rank > 0 {
             self.enter(sample);
-            let (TypeKind::Array(_, extent), 1..) = (&row.ty.kind, dimension) else { continue };
-            let (whole, part) = (format!("sizeof {}", row.text), format!("sizeof {}", sample.text));
-            let quotient = if sample.ty.arithmetic().is_some() {
-                format!("{whole} / {part}")
-            } else {
-                format!("{whole} / ({part} + !{part})")
-            };
-            let (extent, bound) = match extent {
-                Extent::Constant(count) => (Expr::index(*count as i64), count.to_string()),
-                Extent::Variable(_) => (
-                    self.computed(
-                        &format!("{}_extent", row.text.replace("[0]", "")),
-                        format!("(long)({quotient})"),
-                        Scalar::I64,
-                        &[&row],
-                    ),
-                    String::new(),
-                ),
-                Extent::Unknown => return refuse("the size of this array is not known", at),
-            };
-            self.check_type(&row.text, &format!("__typeof__({})[{bound}]", sample.text));
-            extents.push(extent);
         }
-        Ok(extents)
+        (1..rank).map(|_| self.extent(sample, at)).collect()
+    }
+
+    /// Moves `sample` from an array to its first element, and gives the array's length.
+    fn extent(&mut self, sample: &mut Root, at: Tokens) -> Result<Expr> {
+        let row = sample.clone();
+        self.enter(sample);
+        let (whole, part) = (format!("sizeof {}", row.text), format!("sizeof {}", sample.text));
+        let divisor = if sample.ty.arithmetic().is_some() { part } else { format!("({part} + !{part})") };
+        let (extent, bound) = match row.ty.kind {
+            TypeKind::Array(_, Extent::Constant(count)) => (Expr::index(count as i64), count.to_string()),
+            TypeKind::Array(_, Extent::Variable(_)) => {
+                let name = format!("{}_extent", row.text.replace("[0]", ""));
+                (self.computed(&name, format!("(long)({whole} / {divisor})"), Scalar::I64, &[&row]), String::new())
+            }
+            _ => return refuse("the size of this array is not known", at),
+        };
+        self.check_type(&row.text, &format!("__typeof__({})[{bound}]", sample.text));
+        Ok(extent)
     }
 
     /// Treats each struct of an array as a row of elements. Gives the row's extent and the subscript within it.

@@ -3,9 +3,9 @@
 
 use std::rc::Rc;
 
-use uir::{Access, BinaryOp, BufferId, Expr, Origin, Scalar, StmtKind, VarId};
+use uir::{Access, BinaryOp, Expr, Origin, Scalar, StmtKind, VarId};
 
-use super::expr::sum;
+use super::expr::{Value, sum, unsupported_type};
 use super::{Lifter, Result};
 use crate::refuse;
 use crate::semantic::Storage;
@@ -39,7 +39,7 @@ pub enum Step {
     Follow,
 }
 
-/// An object that can be named at the site, a pointer that has a value there, or an array of the region's own.
+/// An object that can be named at the site, a pointer that has a value there, or an aggregate of the region's own.
 #[derive(Clone)]
 pub struct Root {
     pub text: String,
@@ -54,7 +54,8 @@ pub struct Root {
     pub needs: Vec<String>,
     /// What reading the object itself dereferences.
     pub behind: Option<String>,
-    pub allocation: Option<BufferId>,
+    /// Its number, if the region declares it.
+    pub local: Option<usize>,
 }
 
 /// A pointer that the region declares or changes.
@@ -64,6 +65,8 @@ pub struct PointerVariable {
     pub target: Option<Place>,
     /// The variable outside the region, if it is one.
     pub outer: Option<SymbolId>,
+    /// Whether one assignment alone changes it.
+    pub is_set_once: bool,
     /// Subscript variables that no statement declares.
     pub undeclared: Vec<VarId>,
     /// Whether those, at zero, stand for the value that the pointer came in with.
@@ -84,7 +87,7 @@ impl Step {
 
 impl Root {
     pub fn object(text: String, ty: Type, origin: Origin) -> Self {
-        Self { text, ty, is_pointer: false, origin, symbol: None, needs: vec![], behind: None, allocation: None }
+        Self { text, ty, is_pointer: false, origin, symbol: None, needs: vec![], behind: None, local: None }
     }
 }
 
@@ -97,6 +100,17 @@ impl Object {
     /// Whether it is just what a pointer from outside points at.
     pub fn is_unmoved_pointer(&self) -> bool {
         self.root.is_pointer && self.steps == [Step::Index(Expr::index(0))]
+    }
+
+    /// How many steps only pick a member of the struct that the root is, or points at.
+    pub fn named_steps(&self) -> usize {
+        let fields = |from: usize| {
+            from + self.steps[from..].iter().take_while(|step| matches!(step, Step::Field { .. })).count()
+        };
+        let is_arrow = self.root.is_pointer
+            && matches!(&self.steps[..], [Step::Index(index), Step::Field { .. }, ..] if index.as_int() == Some(0))
+            && self.steps.get(fields(1)) != Some(&Step::Follow);
+        fields(usize::from(is_arrow))
     }
 
     /// Whether it lies behind a pointer that the loop loads.
@@ -113,10 +127,9 @@ impl Object {
     }
 
     /// Whether the two differ only in their subscripts.
-    fn is_like(&self, other: &Self) -> bool {
+    pub fn is_like(&self, other: &Self) -> bool {
         let alike = |(a, b): (&Step, &Step)| a == b || matches!((a, b), (Step::Index(_), Step::Index(_)));
-        (&self.root.text, self.root.allocation, self.steps.len())
-            == (&other.root.text, other.root.allocation, other.steps.len())
+        (&self.root.text, self.root.local, self.steps.len()) == (&other.root.text, other.root.local, other.steps.len())
             && self.steps.iter().zip(&other.steps).all(alike)
     }
 }
@@ -129,14 +142,15 @@ impl Lifter<'_> {
         match &expr.kind {
             ExprKind::Symbol(symbol) => self.variable(*symbol, expr.at),
             ExprKind::Dereference(pointer) => self.typed_pointer(pointer),
-            ExprKind::Member(whole, record, field) => match (self.place(whole)?, &self.program.records[*record]) {
-                (_, record) if record.is_union => refuse("unions are not supported", expr.at),
-                (_, record) if record.defined > self.region.at.start => {
-                    refuse("the struct is defined after the loop starts", expr.at)
-                }
-                (place, _) => extend(place, Step::Field { record: *record, field: *field }, expr.at),
+            ExprKind::Member(whole, record, field) => {
+                let whole = self.place(whole)?;
+                self.part(whole, Step::Field { record: *record, field: *field }, expr.at)
+            }
+            ExprKind::Literal(values) => self.initialized("literal", &expr.ty, Some(values), expr.at),
+            _ => match self.value(expr)? {
+                Value::Struct(place) => Ok(place),
+                _ => unsupported_type(&expr.ty, expr.at),
             },
-            _ => self.value(expr).and_then(|_| refuse("struct values are not supported", expr.at)),
         }
     }
 
@@ -146,30 +160,35 @@ impl Lifter<'_> {
         }
         let symbol = self.symbol(id);
         let name = symbol.name.to_string();
-        let is_shadowed = || {
-            self.home()
-                .locals
-                .iter()
-                .any(|local| local.name == symbol.name && local.scope.contains(self.region.at.start))
-        };
+        let mut visible = self.home().locals.iter().filter(|local| local.scope.contains(self.region.at.start));
+        let is_shadowed = visible.any(|local| {
+            local.name == symbol.name && (symbol.storage == Storage::Global || local.scope.start > symbol.declared)
+        });
         if !self.callers.is_empty()
-            && (symbol.storage != Storage::Global || symbol.declared > self.region.at.start || is_shadowed())
+            && (symbol.storage != Storage::Global || symbol.declared > self.region.at.start || is_shadowed)
         {
             return refuse(format!("a helper uses `{name}`, which cannot be named at the loop"), at);
+        } else if is_shadowed && symbol.storage != Storage::Global {
+            return refuse(format!("a size depends on `{name}`, which cannot be named at the loop"), at);
         } else if symbol.storage != Storage::Global && self.region.at.contains(symbol.declared) {
             return refuse(format!("a jump passes the declaration of `{name}`"), at);
         }
         self.outside.names.insert(symbol.name.clone());
-        if symbol.ty.pointee().is_none() || !self.is_changed(id) {
+        if symbol.ty.pointee().is_none()
+            || !self.is_changed(id)
+            || self.lessons.rotates && !self.lessons.moving.contains(&id)
+        {
             return Ok(Place::Object(self.named(id)));
-        } else if self.is_live(id) {
+        } else if symbol.escapes || symbol.storage == Storage::Register && self.is_live(id) {
+            self.lessons.rotates = true;
             return refuse(format!("it changes the pointer `{name}`, which may be read afterwards"), at);
+        } else if !self.is_live(id) {
+            self.outside.discarded.insert(symbol.name.clone());
         }
-        self.outside.discarded.insert(symbol.name.clone());
         Ok(self.add_pointer(id, Some(id)))
     }
 
-    fn named(&self, id: SymbolId) -> Object {
+    pub fn named(&self, id: SymbolId) -> Object {
         let symbol = self.symbol(id);
         let origin = if symbol.aliased { Origin::Pointer } else { Origin::Object };
         Object::new(Root { symbol: Some(id), ..Root::object(symbol.name.to_string(), symbol.ty.clone(), origin) })
@@ -183,14 +202,39 @@ impl Lifter<'_> {
     /// Whether anything may read a variable after the region.
     pub fn is_live(&self, id: SymbolId) -> bool {
         let symbol = self.symbol(id);
-        symbol.escapes || symbol.pinned || self.home().flow.is_live_after(self.region, id)
+        !self.is_confined(id) || symbol.pinned || self.home().flow.is_live_after(self.region, id)
     }
 
-    fn add_pointer(&mut self, symbol: SymbolId, outer: Option<SymbolId>) -> Place {
-        let name = self.symbol(symbol).name.to_string();
-        self.pointers.push(PointerVariable { name, target: None, outer, undeclared: vec![], keeps_incoming: false });
-        self.frame.variables.insert(symbol, Place::Pointer(self.pointers.len() - 1));
+    /// Whether it is a local whose address goes nowhere but where the lifting follows it.
+    pub fn is_confined(&self, id: SymbolId) -> bool {
+        let is_lifted = |&token: &usize| {
+            self.region.at.contains(token) && !self.lessons.skipped.iter().any(|each| each.contains(token))
+        };
+        self.symbol(id).is_local()
+            && self.symbol(id).exposures.iter().all(is_lifted)
+            && !self.outside.reinterpreted.contains(&id)
+    }
+
+    /// A pointer variable that has no value yet.
+    pub fn new_pointer(&mut self, name: &str, outer: Option<SymbolId>, is_set_once: bool) -> Place {
+        let name = name.into();
+        self.pointers.push(PointerVariable {
+            name,
+            target: None,
+            outer,
+            is_set_once,
+            undeclared: vec![],
+            keeps_incoming: false,
+        });
         Place::Pointer(self.pointers.len() - 1)
+    }
+
+    fn add_pointer(&mut self, id: SymbolId, outer: Option<SymbolId>) -> Place {
+        let symbol = self.symbol(id);
+        let place =
+            self.new_pointer(&symbol.name, outer, outer.is_none() && !symbol.escapes && symbol.changes.len() == 1);
+        self.frame.variables.insert(id, place.clone());
+        place
     }
 
     pub fn declare_pointer(&mut self, id: SymbolId, mut target: Option<Place>, at: Tokens) {
@@ -219,9 +263,10 @@ impl Lifter<'_> {
 
     pub fn load_pointer(&mut self, place: &Place, at: Tokens) -> Result<Place> {
         match place {
-            Place::Object(object) => {
-                self.row(object).map_or_else(|| self.outer_pointer(object, at), Ok).map(Place::Object)
-            }
+            Place::Object(object) => match self.row(object) {
+                Some(row) => Ok(Place::Object(row)),
+                None => self.rotated_pointer(object, at).map(Place::Object),
+            },
             Place::Pointer(pointer) => match &self.pointers[*pointer] {
                 PointerVariable { target: Some(target), .. } => Ok(target.clone()),
                 PointerVariable { outer: Some(symbol), .. } => {
@@ -236,14 +281,23 @@ impl Lifter<'_> {
     }
 
     pub fn store_pointer(&mut self, place: &Place, value: Place, at: Tokens) -> Result<()> {
-        let &Place::Pointer(pointer) = place else { return refuse("it stores a pointer in memory", at) };
+        let pointer = match place {
+            Place::Pointer(pointer) => *pointer,
+            Place::Object(holder) => return self.rotate(holder, value, at),
+            Place::Variable(_) => return refuse("a pointer is stored in a number", at),
+        };
         let target = match (self.pointers[pointer].target.clone(), &value) {
+            (None, Place::Object(value)) if self.pointers[pointer].is_set_once && value.is_unmoved_pointer() => {
+                self.pointers[pointer].target = Some(Place::Object(value.clone()));
+                return Ok(());
+            }
             (None, Place::Object(value)) if value.indexes().next().is_some() => Some(self.aim(pointer, value.clone())),
             (Some(Place::Object(target)), Place::Object(value)) if target.is_like(value) => Some(target),
             _ => None,
         };
         let name = self.pointers[pointer].name.clone();
         let (Some(target), Place::Object(value)) = (target, value) else {
+            self.lessons.rotates |= self.pointers[pointer].outer.is_some();
             return refuse(format!("the pointer `{name}` does not stay within one array"), at);
         };
         let mut moves: Vec<_> =
@@ -275,26 +329,6 @@ impl Lifter<'_> {
         Ok(place)
     }
 
-    pub fn require_type(&self, place: &Place, pointer: &Type, at: Tokens) -> Result<()> {
-        match pointer.pointee() {
-            Some(Type { kind: TypeKind::Other, .. }) => {
-                refuse("it uses a type other than C's integers and real numbers", at)
-            }
-            Some(ty) if self.has_type(place, ty) && !matches!(ty.kind, TypeKind::Void) => Ok(()),
-            _ => refuse("it reinterprets a pointer", at),
-        }
-    }
-
-    fn has_type(&self, place: &Place, ty: &Type) -> bool {
-        match place {
-            Place::Variable(var) => ty.scalar() == Some(self.function[*var].ty.scalar),
-            Place::Pointer(_) => ty.pointee().is_some(),
-            Place::Object(Object { root, steps }) => {
-                steps.iter().fold(&root.ty, |ty, step| self.step_type(ty, step)).same_shape(ty)
-            }
-        }
-    }
-
     pub fn step_type<'t>(&'t self, ty: &'t Type, step: &Step) -> &'t Type {
         match (step, &ty.kind) {
             (Step::Field { record, field }, _) => &self.program.records[*record].fields[*field].1,
@@ -303,21 +337,8 @@ impl Lifter<'_> {
         }
     }
 
-    pub fn convert_pointer(&mut self, place: Place, to: &Type, at: Tokens) -> Result<Place> {
-        match (&place, to.arithmetic()) {
-            _ if matches!(to.kind, TypeKind::Void) || self.has_type(&place, to) => Ok(place),
-            // The result may overlap the same memory under its own type, so a guard has to test them.
-            (Place::Object(object), Some(element)) if object.root.allocation.is_none() => {
-                let whole = self.settle(object, object.steps.len(), at)?;
-                let address = if object.is_unmoved_pointer() { &object.root.text } else { &format!("&{}", whole.text) };
-                let text = format!("(({} *)(const void *){address})", element.spelling());
-                let ty = Type::from(element).pointer();
-                let root =
-                    Root { text, ty, is_pointer: true, origin: Origin::Pointer, symbol: None, behind: None, ..whole };
-                Ok(Place::Object(Object::new(root)))
-            }
-            _ => refuse("it reinterprets a pointer", at),
-        }
+    pub fn type_of<'t>(&'t self, object: &'t Object) -> &'t Type {
+        object.steps.iter().fold(&object.root.ty, |ty, step| self.step_type(ty, step))
     }
 
     /// How many elements two pointers lie from a common start.
@@ -327,7 +348,7 @@ impl Lifter<'_> {
         {
             if let Some(rows) = self.row_distance(&a, &b) {
                 return Ok((i, sum(BinaryOp::Add, rows, j)));
-            } else if a.steps.is_empty() && b.steps.is_empty() && a.root.allocation.or(b.root.allocation).is_none() {
+            } else if a.steps.is_empty() && b.steps.is_empty() && a.root.local.or(b.root.local).is_none() {
                 return Ok((i, sum(BinaryOp::Add, self.distance(&a.root, &b.root, at)?, j)));
             }
         }

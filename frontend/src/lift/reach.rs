@@ -1,9 +1,9 @@
 //! Decides what the site may dereference. Arguments are evaluated before the loop, which may not run at all, so a
 //! pointer is followed there only under conditions in which the original follows it too.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use uir::{BinaryOp, BufferId, CompareOp, Expr, ExprKind, Scalar, Stmt, StmtKind, VarId};
+use uir::{BinaryOp, BufferId, CompareOp, Expr, ExprKind, For, Scalar, Stmt, StmtKind, UnaryOp, VarId};
 
 use super::Lifter;
 use super::outside::OuterArray;
@@ -11,19 +11,26 @@ use super::outside::OuterArray;
 /// For each object that is known to be there, the conditions under which it is, as C to evaluate in order.
 pub type Proofs = HashMap<String, Vec<String>>;
 
-/// Read-only buffers that are one number, with the C that reads it and the object that holds it.
+/// Buffers that are one number, with the C that reads it and the object that holds it.
 pub type Singles = HashMap<BufferId, (String, String)>;
+
+/// Formulas are put into one another, so their length is capped.
+const MAX_TEXT: usize = 400;
+
+fn type_name(scalar: Scalar) -> &'static str {
+    match scalar {
+        Scalar::I32 => "int",
+        Scalar::U32 => "unsigned",
+        Scalar::I64 => "long",
+        Scalar::U64 => "unsigned long",
+        _ => "",
+    }
+}
 
 impl Lifter<'_> {
     /// C for an integer expression that has the same value at the site.
     pub fn spell(&self, expr: &Expr, other: &dyn Fn(&Expr) -> Option<String>) -> Option<String> {
-        let ty = match expr.ty.scalar {
-            Scalar::I32 => "int",
-            Scalar::U32 => "unsigned",
-            Scalar::I64 => "long",
-            Scalar::U64 => "unsigned long",
-            _ => "",
-        };
+        let ty = type_name(expr.ty.scalar);
         match &expr.kind {
             _ if let Some(text) = other(expr) => Some(text),
             ExprKind::Var(var) => self
@@ -38,6 +45,12 @@ impl Lifter<'_> {
             ExprKind::Int(value) => Some(format!("({ty}){}ul", *value as u64)),
             ExprKind::Cast { value, .. } if !value.ty.scalar.is_float() => {
                 Some(format!("({ty}){}", self.spell(value, other)?))
+            }
+            ExprKind::Binary { op: op @ (BinaryOp::Min | BinaryOp::Max), left, right, .. } => {
+                let (a, b) = (self.spell(left, other)?, self.spell(right, other)?);
+                let order = if *op == BinaryOp::Min { '<' } else { '>' };
+                Some(format!("(({ty}){a} {order} ({ty}){b} ? ({ty}){a} : ({ty}){b})"))
+                    .filter(|text| text.len() < MAX_TEXT)
             }
             ExprKind::Binary { op, left, right, .. } => {
                 let symbol = match op {
@@ -60,8 +73,8 @@ impl Lifter<'_> {
             None => Some((*buffer, (format!("{}[0]", root.text), format!("{}[0]", root.text)))),
         };
         let mut singles: Singles = self.outside.arrays.iter().filter_map(single).collect();
-        uir::each_access(&self.block, &mut |access, writes| {
-            if writes || access.index[0].as_int() != Some(0) {
+        uir::each_access(&self.block, &mut |access, _| {
+            if access.index[0].as_int() != Some(0) {
                 singles.remove(&access.buffer);
             }
         });
@@ -73,7 +86,15 @@ impl Lifter<'_> {
         let earlier = self.region.dereferenced.iter().filter(is_settled);
         let proofs = earlier.map(|&id| (format!("{}[0]", self.symbol(id).name), vec![])).collect();
         let changed = uir::Usage::of(&self.block).changed;
-        let mut walk = FirstIteration { lifter: self, singles, proofs, conditions: vec![], known: HashMap::new() };
+        let mut walk = OneIteration {
+            lifter: self,
+            singles,
+            changed: &changed,
+            written: uir::written(&self.block),
+            proofs,
+            conditions: vec![],
+            known: HashMap::new(),
+        };
         let unchanged =
             self.outside.scalars.iter().filter(|each| !changed.contains(&each.var) && each.root.needs.is_empty());
         walk.known.extend(unchanged.map(|each| (each.var, each.root.text.clone())));
@@ -82,16 +103,18 @@ impl Lifter<'_> {
     }
 }
 
-/// Follows the first iteration of each loop for as long as the site can tell where that goes.
-struct FirstIteration<'a> {
+/// Follows one iteration of each loop for as long as the site can tell where that goes.
+struct OneIteration<'a> {
     lifter: &'a Lifter<'a>,
     singles: &'a Singles,
+    changed: &'a BTreeSet<VarId>,
+    written: BTreeSet<BufferId>,
     proofs: Proofs,
     conditions: Vec<String>,
     known: HashMap<VarId, String>,
 }
 
-impl FirstIteration<'_> {
+impl OneIteration<'_> {
     fn block(&mut self, block: &[Stmt]) {
         let outer = self.conditions.len();
         for stmt in block {
@@ -104,15 +127,10 @@ impl FirstIteration<'_> {
                     Some(condition) => self.conditions.push(condition),
                     None => break,
                 },
-                StmtKind::For(each) => {
-                    if let Some((start, end)) = self.spell(&each.start).zip(self.spell(&each.end)) {
-                        self.conditions
-                            .push(format!("(long){start} {} (long){end}", if each.step > 0 { '<' } else { '>' }));
-                        self.known.insert(each.var, start);
-                        self.block(&each.body);
-                        self.conditions.pop();
-                    }
+                StmtKind::Let(var, value) if !self.changed.contains(var) => {
+                    self.known.extend(self.spell(value).filter(|text| text.len() < MAX_TEXT).map(|text| (*var, text)));
                 }
+                StmtKind::For(each) => self.iteration(each),
                 _ => {}
             }
             if uir::escapes(std::slice::from_ref(stmt)) {
@@ -122,18 +140,46 @@ impl FirstIteration<'_> {
         self.conditions.truncate(outer);
     }
 
+    /// The first iteration, or the middle one where the inner loops may be empty at an end and nothing cuts the loop short.
+    fn iteration(&mut self, each: &For) {
+        let Some((start, end)) = self.spell(&each.start).zip(self.spell(&each.end)) else { return };
+        self.conditions.push(format!("(long){start} {} (long){end}", if each.step > 0 { '<' } else { '>' }));
+        let varies = |stmt: &Stmt| {
+            matches!(stmt.kind, StmtKind::For(_)) && stmt.exprs().iter().any(|bound| bound.uses(each.var))
+        };
+        let runs_through = !uir::escapes(&each.body) && self.lifter.lessons.skipped.is_empty();
+        let middle = format!("((long){start} + (long)((unsigned long){end} - (unsigned long){start}) / 2)");
+        let takes_middle = each.step.abs() == 1 && runs_through && uir::any_stmt(&each.body, &varies);
+        self.known.insert(each.var, if takes_middle { middle } else { start });
+        self.block(&each.body);
+        self.conditions.pop();
+    }
+
     fn spell(&self, expr: &Expr) -> Option<String> {
         self.lifter.spell(expr, &|expr| match &expr.kind {
             ExprKind::Var(var) => self.known.get(var).cloned(),
-            ExprKind::Load(access) => self.singles.get(&access.buffer).map(|single| single.0.clone()),
+            ExprKind::Load(access) if !self.written.contains(&access.buffer) => {
+                self.singles.get(&access.buffer).map(|single| single.0.clone())
+            }
             _ => None,
         })
     }
 
     fn spell_comparison(&self, expr: &Expr) -> Option<String> {
-        let ExprKind::Compare(op @ (CompareOp::Le | CompareOp::Ge), left, right) = &expr.kind else { return None };
+        let (op, left, right) = match &expr.kind {
+            ExprKind::Unary(UnaryOp::Not, inner) => return Some(format!("!({})", self.spell_comparison(inner)?)),
+            ExprKind::Compare(op, left, right) if left.ty.scalar.is_integer() => (op, left, right),
+            _ => return self.spell(expr),
+        };
         let ty = if left.ty.scalar == Scalar::U64 { "unsigned long" } else { "long" };
-        let op = if *op == CompareOp::Le { "<=" } else { ">=" };
+        let op = match op {
+            CompareOp::Eq => "==",
+            CompareOp::Ne => "!=",
+            CompareOp::Lt => "<",
+            CompareOp::Le => "<=",
+            CompareOp::Gt => ">",
+            CompareOp::Ge => ">=",
+        };
         Some(format!("({ty}){} {op} ({ty}){}", self.spell(left)?, self.spell(right)?))
     }
 

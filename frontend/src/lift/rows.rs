@@ -18,7 +18,8 @@ impl Lifter<'_> {
             Step::Index(_) | Step::Follow => "[]".into(),
         });
         let table = format!("{}{}", holder.root.text, shape.collect::<String>());
-        if holder.indexes().any(|index| self.spell(index, &|_| None).is_none()) {
+        let needs_lesson = |root: Root| root.behind.is_some_and(|object| self.lessons.doubtful.contains(&object));
+        if self.settle(holder, holder.steps.len(), Tokens::default()).ok().is_none_or(needs_lesson) {
             self.lessons.tables.insert(table.clone());
         }
         let steps = [&holder.steps[..], &[Step::Follow, Step::Index(Expr::index(0))]].concat();

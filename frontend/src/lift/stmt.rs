@@ -1,16 +1,16 @@
 //! Lifts statements. C's blocks are flattened, since every declaration has a variable of its own.
 
-use uir::{Access, BinaryOp, Block, Buffer, CompareOp, Expr, LabelId, LoopId, Origin, Scalar, StmtKind};
+use uir::{BinaryOp, Block, CompareOp, Expr, LabelId, LoopId, Scalar, StmtKind};
 
 use super::counted::Pieces;
 use super::expr::{Value, convert, unsupported_type};
-use super::place::{Object, Place, Root};
+use super::place::Place;
 use super::structure::{exits_to, labelled, labelled_open};
 use super::{Lifter, Result};
 use crate::refuse;
 use crate::semantic::Storage;
 use crate::semantic::tree::{self, StmtKind as Tree, SymbolId};
-use crate::semantic::types::{Extent, TypeKind};
+use crate::semantic::types::TypeKind;
 use crate::text::Tokens;
 
 impl Lifter<'_> {
@@ -54,19 +54,16 @@ impl Lifter<'_> {
         let at = statement.at;
         let (label, reason) = match &statement.kind {
             Tree::Expr(expr) => return self.effect(expr),
-            Tree::Declare(symbol, values) => return self.declaration(*symbol, values.as_deref(), at),
+            Tree::Declare(symbol, values) => return self.declaration(*symbol, values.as_ref(), at),
             Tree::Block(block) => return self.statements(block),
             Tree::If(condition, then, otherwise) => {
                 let test = self.truth(condition)?;
-                let (then, ()) = self.capture(|lifter| lifter.statements(then))?;
-                let (otherwise, ()) = self.capture(|lifter| lifter.statements(otherwise))?;
-                match test.as_int() {
-                    Some(known) => self.block.extend(if known != 0 { then } else { otherwise }),
-                    None => self.emit(StmtKind::If(test, then, otherwise), condition.at),
-                }
-                return Ok(());
+                return self.branch(test, [then, otherwise], condition.at);
             }
-            Tree::Loop(each) => return self.iteration(each),
+            Tree::Loop(each) => {
+                self.statements(&each.init)?;
+                return self.repetition(each).map(|block| self.block.extend(block));
+            }
             Tree::Switch(value, body) => return self.switch(value, body),
             Tree::Case(_) | Tree::Label(_) => (None, "a `case` label enters a nested statement"),
             Tree::Goto(name) => {
@@ -75,16 +72,14 @@ impl Lifter<'_> {
             Tree::Break => (self.frame.breaks.last().copied(), "a `break` leaves it"),
             Tree::Continue => (self.frame.continues.last().copied(), "a `continue` leaves it"),
             Tree::Return(value) => {
-                let Some((label, result)) = self.frame.result else {
+                let Some((label, result)) = self.frame.result.clone() else {
                     return refuse("a `return` leaves it", at);
                 };
                 match (value, result) {
-                    (Some(value), Some(var)) => {
-                        let value = convert(self.number(value)?, self.function[var].ty.scalar);
-                        self.emit(StmtKind::Assign(var, value), at);
-                    }
-                    (Some(value), None) if !matches!(value.ty.kind, TypeKind::Void) => {
-                        return refuse("a pointer is returned early", at);
+                    (Some(value), Some((place, ty))) => {
+                        let value = self.value(value)?;
+                        let value = self.convert(value, &ty, at)?;
+                        self.write(&place, value, at)?;
                     }
                     (value, _) => value.iter().try_for_each(|value| self.effect(value))?,
                 }
@@ -96,13 +91,17 @@ impl Lifter<'_> {
         Ok(())
     }
 
-    fn declaration(&mut self, id: SymbolId, values: Option<&[(u64, tree::Expr)]>, at: Tokens) -> Result<()> {
+    fn declaration(&mut self, id: SymbolId, values: Option<&tree::Initializer>, at: Tokens) -> Result<()> {
         let symbol = self.symbol(id);
-        match values {
+        match values.map(Vec::as_slice) {
             _ if symbol.storage == Storage::Static && symbol.constant().is_none() => {
                 refuse(format!("`{}` is declared `static` inside it", symbol.name), at)
             }
-            _ if symbol.ty.is_array() => self.allocate(id, values, at),
+            _ if symbol.ty.is_aggregate() => {
+                let place = self.initialized(&symbol.name, &symbol.ty, values, at)?;
+                self.frame.variables.insert(id, place);
+                Ok(())
+            }
             None | Some([]) => self.define(id, None, at),
             Some([(_, value)]) => {
                 let value = self.value(value)?;
@@ -112,7 +111,7 @@ impl Lifter<'_> {
         }
     }
 
-    /// Declares a number or pointer, with a value of its type or none.
+    /// Declares a number or pointer, with a value of its type or none, or a parameter that is a struct.
     pub fn define(&mut self, id: SymbolId, value: Option<Value>, at: Tokens) -> Result<()> {
         let symbol = self.symbol(id);
         match &symbol.ty.kind {
@@ -122,44 +121,10 @@ impl Lifter<'_> {
                 self.frame.variables.insert(id, Place::Variable(var));
             }
             TypeKind::Pointer(_) => self.declare_pointer(id, value.map(|value| value.pointer(at)).transpose()?, at),
-            _ => return unsupported_type(&symbol.ty, at),
-        }
-        Ok(())
-    }
-
-    fn allocate(&mut self, id: SymbolId, values: Option<&[(u64, tree::Expr)]>, at: Tokens) -> Result<()> {
-        let symbol = self.symbol(id);
-        let (dimensions, element) = symbol.ty.dimensions();
-        let Some(element) = element.scalar() else { return unsupported_type(element, at) };
-        let mut extents = Vec::new();
-        for extent in dimensions {
-            let extent = match extent {
-                Extent::Constant(count) => Some(Expr::index(*count as i64)),
-                Extent::Variable(size) if at.contains(size.at.start) => Some(convert(self.number(size)?, Scalar::I64)),
-                _ => None,
-            };
-            let Some(extent) = extent.filter(|extent| self.spell(extent, &|_| None).is_some()) else {
-                return refuse(format!("the size of `{}` is not known before the loop", symbol.name), at);
-            };
-            extents.push(extent);
-        }
-        let name = symbol.name.to_string();
-        let buffer = Buffer::new(&name, element, extents[1..].to_vec(), Origin::Local);
-        let buffer = self.function.add_buffer(buffer);
-        self.emit(StmtKind::Allocate { buffer, rows: extents[0].clone(), cleared: values.is_some() }, at);
-        let root = Root { allocation: Some(buffer), ..Root::object(name, symbol.ty.clone(), Origin::Local) };
-        self.frame.variables.insert(id, Place::Object(Object::new(root)));
-        for (offset, value) in values.unwrap_or_default() {
-            let (stored, mut rest) = (self.number(value)?, i128::from(*offset));
-            let mut index = Vec::new();
-            for extent in extents.iter().rev().map(|extent| extent.as_int().unwrap_or(1).max(1)) {
-                index.insert(0, Expr::int(rest % extent, Scalar::I64));
-                rest /= extent;
-            }
-            self.emit(
-                StmtKind::Store(Access { buffer, index, mask: None, span: self.span(value.at) }, stored),
-                value.at,
-            );
+            _ => match value {
+                Some(Value::Struct(temporary)) => _ = self.frame.variables.insert(id, temporary),
+                _ => return unsupported_type(&symbol.ty, at),
+            },
         }
         Ok(())
     }
@@ -200,17 +165,19 @@ impl Lifter<'_> {
             vec![uir::Stmt::new(StmtKind::If(test, exit(label), rest), span)]
         });
         self.frame.breaks.push(end);
+        self.frame.switches += 1;
         let (block, ()) = self.capture(|lifter| lifter.sections(body, dispatch, cases))?;
+        self.frame.switches -= 1;
         self.frame.breaks.pop();
         self.block.append(&mut labelled(end, block, span));
         Ok(())
     }
 
-    pub fn iteration(&mut self, each: &tree::Loop) -> Result<()> {
+    /// The code of a loop whose initializer has been lifted.
+    pub fn repetition(&mut self, each: &tree::Loop) -> Result<Block> {
         let found = self.unit.syntax.binary_search_by_key(&each.at.start, |syntax| syntax.header.start).ok();
         let span = self.span(found.map_or(each.at, |index| self.unit.syntax[index].header));
         let source = found.filter(|_| self.callers.is_empty()).map(|index| LoopId(index as u32));
-        self.statements(&each.init)?;
         let (end, next) = (self.function.add_label(), self.function.add_label());
         // Compilers disagree on which loop a `break` in the header leaves.
         let outer = (std::mem::take(&mut self.frame.breaks), std::mem::take(&mut self.frame.continues));
@@ -225,8 +192,6 @@ impl Lifter<'_> {
         let body = [labelled(next, body, span), step].concat();
         let pieces = Pieces { test, condition, body, tests_first: each.tests_first, end, source, span };
         let block = self.counted(&pieces).unwrap_or_else(|| pieces.uncounted());
-        let block = if exits_to(end, &block) { labelled(end, block, span) } else { block };
-        self.block.extend(block);
-        Ok(())
+        Ok(if exits_to(end, &block) { labelled(end, block, span) } else { block })
     }
 }

@@ -172,11 +172,9 @@ impl Checker<'_> {
             let at_top = self.context.scopes.is_empty() || matches!(ty.kind, TypeKind::Function(_));
             let storage = if at_top { Storage::Global } else { local_storage(&declaration.specifiers) };
             let Some(symbol) = self.declare(declarator, storage, tokens) else { continue };
-            let values = inferred.map(|value| vec![(0, value)]).or_else(|| {
-                let mut values = Vec::new();
-                self.initialize(&ty, each.initializer.as_ref()?, 0, &mut values);
-                Some(values)
-            });
+            let values = inferred
+                .map(|value| vec![(vec![], value)])
+                .or_else(|| Some(self.initializer(&ty, each.initializer.as_ref()?)));
             if let (true, Some([(_, value)])) =
                 (!ty.qualifiers.volatile && ty.arithmetic().is_some(), values.as_deref())
             {
@@ -219,6 +217,8 @@ impl Checker<'_> {
                     storage,
                     declared,
                     escapes: matches!(storage, Storage::Static | Storage::Global),
+                    exposures: vec![],
+                    no_return: false,
                     pinned: false,
                     aliased: storage == Storage::Global && self.is_aliased_by_pragma(&name),
                     replaced: false,
@@ -234,7 +234,10 @@ impl Checker<'_> {
         }
         let symbol = &mut self.program.symbols[index];
         symbol.declared = symbol.declared.min(declared);
-        symbol.escapes |= attributes.contains(&"cleanup");
+        if attributes.contains(&"cleanup") {
+            symbol.expose(declared);
+        }
+        symbol.no_return |= attributes.contains(&"noreturn");
         symbol.aliased |= attributes.iter().any(|word| matches!(*word, "weak" | "alias" | "weakref" | "ifunc" | "asm"));
         if matches!(symbol.ty.kind, TypeKind::Array(_, Extent::Unknown)) {
             symbol.ty = ty;
@@ -262,40 +265,5 @@ impl Checker<'_> {
             at = self.outline.after(at);
         }
         (count > 0).then_some(count)
-    }
-
-    /// Lists the values of scalars and of arrays whose braces mirror their dimensions. Other shapes become opaque.
-    pub fn initialize(
-        &mut self,
-        ty: &Type,
-        initializer: &Node<ast::Initializer>,
-        offset: u64,
-        values: &mut Vec<(u64, Expr)>,
-    ) {
-        let items = match &initializer.node {
-            ast::Initializer::Expression(value) => {
-                let value = self.value(value);
-                return values.push((offset, value.converted(ty)));
-            }
-            ast::Initializer::List(items) => items,
-        };
-        let (extents, _) = ty.dimensions();
-        let counts =
-            extents.iter().map(|extent| if let Extent::Constant(count) = extent { Some(*count) } else { None });
-        let counts: Option<Vec<u64>> = counts.collect();
-        let is_list =
-            |item: &Node<ast::InitializerListItem>| matches!(item.node.initializer.node, ast::Initializer::List(_));
-        let (element, stride, room) = match (&ty.kind, counts) {
-            _ if items.iter().any(|item| !item.node.designation.is_empty()) => (TypeKind::Other.into(), 0, 0),
-            (TypeKind::Array(element, _), Some(counts)) if items.iter().all(is_list) => {
-                (Type::clone(element), counts[1..].iter().product(), counts[0])
-            }
-            (_, Some(counts)) if !items.iter().any(is_list) => (ty.dimensions().1.clone(), 1, counts.iter().product()),
-            _ => (TypeKind::Other.into(), 0, 0),
-        };
-        for (index, item) in (0..).zip(items) {
-            let element = if index < room { element.clone() } else { TypeKind::Other.into() };
-            self.initialize(&element, &item.node.initializer, offset + index * stride, values);
-        }
     }
 }

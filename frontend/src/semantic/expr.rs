@@ -78,11 +78,8 @@ impl Checker<'_> {
             }
             Expression::Statement(statement) => sequence(self.block(statement), at),
             Expression::CompoundLiteral(literal) => {
-                let mut values = Vec::new();
-                for item in &literal.node.initializer_list {
-                    self.initialize(&TypeKind::Other.into(), &item.node.initializer, 0, &mut values);
-                }
-                opaque("compound literals are not supported", values.into_iter().map(|each| each.1).collect(), at)
+                let ty = self.type_name(&literal.node.type_name.node);
+                Expr::new(ExprKind::Literal(self.braces(&ty, &literal.node.initializer_list)), ty, at)
             }
             Expression::AlignOf(_) | Expression::OffsetOf(_) | Expression::VaArg(_) => self.unread(at),
         }
@@ -127,7 +124,8 @@ impl Checker<'_> {
     /// An expression that is not looked into. It may do anything with the variables that it names.
     fn unread(&mut self, at: Tokens) -> Expr {
         self.each_local_in(at, |symbol| {
-            (symbol.escapes, symbol.replaced) = (true, true);
+            symbol.expose(at.start);
+            symbol.replaced = true;
             symbol.changes.push(at.start);
         });
         if at.range().any(|index| matches!(self.output.at(index), "goto" | "break" | "continue")) {
@@ -147,11 +145,19 @@ impl Checker<'_> {
 
     /// Notes that the address of an lvalue is taken.
     pub fn escape(&mut self, lvalue: &Expr) {
-        match &lvalue.kind {
-            ExprKind::Symbol(symbol) => self.program.symbols[*symbol].escapes = true,
-            ExprKind::Member(record, ..) => self.escape(record),
-            ExprKind::Opaque(_, operands) => operands.iter().for_each(|operand| self.escape(operand)),
+        match (&lvalue.kind, lvalue.variable()) {
+            (_, Some(symbol)) => self.program.symbols[symbol].expose(lvalue.at.start),
+            (ExprKind::Member(record, ..), _) => self.escape(record),
+            (ExprKind::Opaque(_, operands), _) => operands.iter().for_each(|operand| self.escape(operand)),
             _ => {}
+        }
+    }
+
+    /// Notes that the address of an array, which was just taken, serves only for a subscript.
+    pub fn subscripted(&mut self, pointer: &Expr) {
+        if let Some((array, symbol)) = pointer.decayed().and_then(|array| Some((array, array.variable()?))) {
+            let exposures = &mut self.program.symbols[symbol].exposures;
+            exposures.iter().rposition(|token| *token == array.at.start).map(|position| exposures.remove(position));
         }
     }
 
@@ -188,7 +194,7 @@ impl Checker<'_> {
     }
 
     /// The way to a field through any anonymous members.
-    fn field_path(&self, ty: &Type, name: &str) -> Option<Vec<(usize, usize)>> {
+    pub fn field_path(&self, ty: &Type, name: &str) -> Option<Vec<(usize, usize)>> {
         let TypeKind::Record(record) = ty.kind else { return None };
         self.program.records[record].fields.iter().enumerate().find_map(|(field, (own, ty))| {
             let rest = if own.is_empty() { self.field_path(ty, name)? } else { (**own == *name).then(Vec::new)? };

@@ -6,6 +6,7 @@
 mod declare;
 mod expr;
 mod flow;
+mod initializer;
 mod literal;
 mod operator;
 mod specifier;
@@ -54,6 +55,10 @@ pub struct Symbol {
     pub declared: usize,
     /// Whether code that does not name it may reach it.
     pub escapes: bool,
+    /// The tokens at which its address is taken, other than for a subscript.
+    pub exposures: Vec<usize>,
+    /// Whether it is a function that does not return.
+    pub no_return: bool,
     /// Whether it is read where the flow graph does not show it.
     pub pinned: bool,
     /// Whether the linker may make it another object or function.
@@ -67,6 +72,11 @@ pub struct Symbol {
 }
 
 impl Symbol {
+    fn expose(&mut self, token: usize) {
+        self.escapes = true;
+        self.exposures.push(token);
+    }
+
     /// The value of a `const` number.
     pub fn constant(&self) -> Option<&Expr> {
         self.literal.as_ref().filter(|_| self.ty.qualifiers.constant)
@@ -92,6 +102,8 @@ pub struct Function {
     pub locals: Vec<Local>,
     /// The label and token of each `goto`.
     pub gotos: Vec<(Name, usize)>,
+    /// How many `return` statements it has.
+    pub returns: usize,
     /// What refuses any loop around it.
     pub hazards: Vec<Obstacle>,
     /// Why code generated in it could not be compiled as usual, or its own code could not be moved out.

@@ -51,6 +51,7 @@ impl Checker<'_> {
         let truth = |value: Expr| value.converted(&Arithmetic::Bool.into()).converted(&Arithmetic::Int.into());
         let (op, assigns) = match &binary.operator.node {
             B::Index => {
+                self.subscripted(&left);
                 let pointer = self.arithmetic(BinaryOp::Add, left, right, at);
                 return self.dereference(pointer, at);
             }

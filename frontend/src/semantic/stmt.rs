@@ -86,7 +86,10 @@ impl Checker<'_> {
             }
             Statement::Continue => StmtKind::Continue,
             Statement::Break => StmtKind::Break,
-            Statement::Return(value) => StmtKind::Return(value.as_ref().map(|value| self.value(value))),
+            Statement::Return(value) => {
+                self.context.function.returns += 1;
+                StmtKind::Return(value.as_ref().map(|value| self.value(value)))
+            }
             Statement::Asm(_) => {
                 self.fail("the function has an `asm goto`", at);
                 return None;

@@ -9,6 +9,9 @@ use crate::text::{Name, Tokens};
 
 pub type SymbolId = usize;
 
+/// The values that an initializer gives, each with the numbers of the members and elements that lead to its place.
+pub type Initializer = Vec<(Vec<usize>, Expr)>;
+
 #[derive(Clone, Debug)]
 pub struct Expr {
     pub kind: ExprKind,
@@ -54,6 +57,8 @@ pub enum ExprKind {
         symbol: Option<SymbolId>,
         arguments: Vec<Expr>,
     },
+    /// A compound literal.
+    Literal(Initializer),
     /// A size that only the C compiler or the running program knows.
     SizeOf(Box<Expr>),
     /// What cannot be lifted, with the reason and the operands that it may evaluate.
@@ -91,6 +96,22 @@ impl Expr {
         }
     }
 
+    /// The variable that an lvalue is, or is a member or an element of.
+    pub fn variable(&self) -> Option<SymbolId> {
+        match &self.kind {
+            ExprKind::Member(whole, ..) => whole.variable(),
+            ExprKind::Dereference(pointer) => match &pointer.kind {
+                ExprKind::Offset(_, start, _) => start.decayed()?.variable(),
+                _ => None,
+            },
+            _ => self.as_symbol(),
+        }
+    }
+
+    pub fn decayed(&self) -> Option<&Expr> {
+        if let ExprKind::Decay(array) = &self.kind { Some(array) } else { None }
+    }
+
     /// The direct operands, apart from statements.
     pub fn operands(&self) -> Vec<&Expr> {
         use ExprKind::*;
@@ -100,6 +121,7 @@ impl Expr {
             Binary(_, a, b) | Offset(_, a, b) | Compare(_, a, b) | Assign(a, b) => vec![a, b],
             Update { target, value, .. } => vec![target, value],
             Conditional(a, b, c) => vec![a, b, c],
+            Literal(values) => values.iter().map(|each| &each.1).collect(),
             Sequence(_, value) => value.as_deref().into_iter().collect(),
             Call { arguments: all, .. } | Opaque(_, all) => all.iter().collect(),
         }
@@ -122,8 +144,7 @@ pub struct Stmt {
 #[derive(Clone, Debug)]
 pub enum StmtKind {
     Expr(Expr),
-    /// With the initial values that are given, each at its offset in elements.
-    Declare(SymbolId, Option<Vec<(u64, Expr)>>),
+    Declare(SymbolId, Option<Initializer>),
     Block(Vec<Stmt>),
     If(Expr, Vec<Stmt>, Vec<Stmt>),
     Loop(Arc<Loop>),

@@ -159,6 +159,32 @@ impl Type {
         matches!(self.kind, TypeKind::Array(..))
     }
 
+    pub fn is_aggregate(&self) -> bool {
+        matches!(self.kind, TypeKind::Array(..) | TypeKind::Record(_))
+    }
+
+    /// The type of a numbered element of an array, or member of a struct whose members are all understood.
+    pub fn member<'a>(&'a self, number: usize, records: &'a [Record]) -> Option<&'a Type> {
+        match &self.kind {
+            TypeKind::Array(element, Extent::Constant(count)) if (number as u64) < *count => Some(element),
+            TypeKind::Record(record) if records[*record].is_plain() => Some(&records[*record].fields.get(number)?.1),
+            _ => None,
+        }
+    }
+
+    /// Whether it may have bytes that belong to no value.
+    pub fn has_padding(&self, records: &[Record]) -> bool {
+        let size = |ty: &Type| ty.layout(records).map(|layout| layout.size);
+        match &self.dimensions().1.kind {
+            TypeKind::Record(record) => {
+                let mut fields = records[*record].fields.iter().map(|field| &field.1);
+                size(self.dimensions().1).is_none_or(|whole| fields.clone().filter_map(size).sum::<u64>() != whole)
+                    || fields.any(|ty| ty.has_padding(records))
+            }
+            kind => matches!(kind, TypeKind::Arithmetic(Arithmetic::LongDouble)),
+        }
+    }
+
     /// The extents of an array, outermost first, and the type that is left.
     pub fn dimensions(&self) -> (Vec<&Extent>, &Type) {
         let (mut extents, mut ty) = (Vec::new(), self);
@@ -220,6 +246,12 @@ impl Type {
 }
 
 impl Record {
+    /// Whether it is a struct of numbers, pointers and aggregates.
+    pub fn is_plain(&self) -> bool {
+        let is_plain = |ty: &Type| !matches!(ty.kind, TypeKind::Other) && !ty.qualifiers.volatile;
+        !self.is_union && !self.fields.is_empty() && self.fields.iter().all(|(_, ty)| is_plain(ty.dimensions().1))
+    }
+
     pub fn natural_layout(&self, records: &[Record]) -> Option<Layout> {
         let mut whole = Layout { size: 0, alignment: 1, offsets: vec![] };
         for (_, ty) in &self.fields {

@@ -38,13 +38,12 @@ pub fn describe(unit: &Unit, syntax: &LoopSyntax, function: &Function, lifted: &
         }
     }
     let bytes = |all: &[String]| all.iter().map(|each| each.clone().into_bytes()).collect();
-    let is_shared = |(param, argument): (&Param, &String)| {
-        matches!(param, Param::Result(_)) && (terms.is_enclosed || lifted.arguments.contains(&format!("&{argument}")))
-    };
+    let results = lifted.function.params.iter().positions(|param| matches!(param, Param::Result(_)));
     Ok(Site {
         arguments: bytes(&lifted.arguments),
+        pointers: lifted.pointers.clone(),
         checks: bytes(&lifted.checks),
-        shared: lifted.function.params.iter().zip(&lifted.arguments).positions(is_shared).collect(),
+        shared: results.filter(|position| terms.is_enclosed || lifted.shared.contains(position)).collect(),
         has_threads: terms.has_threads,
         in_portable_file: *unit.is_portable.get_or_init(|| is_portable(text)),
         ..site
