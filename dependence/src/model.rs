@@ -106,18 +106,9 @@ impl Model<'_> {
         }
     }
 
-    /// The number of the element that a buffer's subscripts select. Rows behind tables may be anywhere; for estimates
-    /// they are taken to lie a long, symbolic distance apart.
+    /// The number of the element that a buffer's subscripts select.
     pub fn offset(&self, buffer: BufferId, index: &[Expr]) -> Polynomial {
-        let pitch = Polynomial::atom(Expr::index(1 << 20));
-        let rows = index[..self.function[buffer].tables].iter().map(Polynomial::wrapped);
-        &rows.fold(Polynomial::default(), |sum, row| &(&sum + &row) * &pitch) + &self.offset_in_row(buffer, index)
-    }
-
-    pub(crate) fn offset_in_row(&self, buffer: BufferId, index: &[Expr]) -> Polynomial {
-        let index = &index[self.function[buffer].tables..];
-        let extents =
-            std::iter::once(Polynomial::default()).chain(self.function[buffer].inner.iter().map(Polynomial::wrapped));
+        let extents = std::iter::once(Polynomial::default()).chain(self.function[buffer].extents());
         extents
             .zip(index)
             .fold(Polynomial::default(), |sum, (extent, subscript)| &(&sum * &extent) + &Polynomial::wrapped(subscript))

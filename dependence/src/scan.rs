@@ -80,10 +80,10 @@ impl Slice {
         }
         let rows =
             access.index[..model.function[access.buffer].tables].iter().map(|row| (Polynomial::wrapped(row), true));
+        let mut in_row = access.index.clone();
+        in_row[..model.function[access.buffer].tables].fill(Expr::index(0));
         let mut probes = Vec::new();
-        for (subscript, is_row) in
-            rows.chain([(model.offset_in_row(access.buffer, &access.index), false)]).collect_vec()
-        {
+        for (subscript, is_row) in rows.chain([(model.offset(access.buffer, &in_row), false)]).collect_vec() {
             let fixed = subscript.filter(|monomial| monomial.iter().all(|atom| model.facts.is_invariant(atom)));
             let (offset, varying) = (crate::speculated(fixed.to_expr(Scalar::I64)), &subscript - &fixed);
             // A narrow index fills more lanes than the subscript that is made of it.

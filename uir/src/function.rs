@@ -1,5 +1,6 @@
 //! Functions, with their tables of variables and buffers.
 
+use crate::polynomial::Polynomial;
 use crate::{Block, Expr, LabelId, Scalar, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -39,6 +40,13 @@ impl Buffer {
 
     pub fn rank(&self) -> usize {
         self.tables + self.inner.len() + 1
+    }
+
+    /// The extent of each dimension but the outermost, for comparing subscripts. Rows behind a table may be anywhere, so
+    /// they are taken to lie a long, symbolic distance apart.
+    pub fn extents(&self) -> impl Iterator<Item = Polynomial> {
+        let pitch = Polynomial::atom(Expr::index(1 << 20));
+        std::iter::repeat_n(pitch, self.tables).chain(self.inner.iter().map(Polynomial::wrapped))
     }
 
     /// Whether the memory that the two start at may overlap, for all that is known. Rows behind a table always may.

@@ -92,7 +92,7 @@ impl Splitter<'_> {
         for &sum in sums {
             let (name, element) = (self.function[sum].name.clone(), self.function[sum].ty.scalar);
             let inner = vec![Expr::index(WIDTH)];
-            let buffer = self.function.add_buffer(Buffer { name, element, inner, origin: Origin::Local, held: None });
+            let buffer = self.function.add_buffer(Buffer::new(name, element, inner, Origin::Local));
             out.push(Stmt::new(StmtKind::Allocate { buffer, rows: blocks.clone(), cleared: true }, span));
             let cell = Access {
                 buffer,

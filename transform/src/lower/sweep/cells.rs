@@ -191,8 +191,8 @@ pub fn linear(subscript: &Expr) -> Option<[Polynomial; 2]> {
 /// The offset of an access's first lane, and the step to the next.
 pub fn offsets(function: &Function, access: &Access) -> Option<[Polynomial; 2]> {
     let mut offset = linear(&access.index[0])?;
-    for (subscript, extent) in access.index[1..].iter().zip(&function[access.buffer].inner) {
-        let (own, extent) = (linear(subscript)?, Polynomial::wrapped(extent));
+    for (subscript, extent) in access.index[1..].iter().zip(function[access.buffer].extents()) {
+        let own = linear(subscript)?;
         offset = [0, 1].map(|at| &(&offset[at] * &extent) + &own[at]);
     }
     Some(offset)

@@ -91,6 +91,7 @@ pub fn run(writer: &mut Writer, each: &mut For, cells: &Cells) -> Option<u32> {
 fn prefetch(writer: &mut Writer, touch: &Touch, counter: &Expr, steps: u32, out: &mut Block) {
     let (bytes, course) = (touch.ty.scalar.bytes(), touch.course.as_ref().expect("it can move"));
     let turns = (target::LINE_BYTES as u32 / (steps * bytes)).clamp(1, touch.ty.lanes);
+    let turns = if writer.function[touch.access.buffer].tables > 0 { 1 } else { turns };
     let round = Expr::binary(BinaryOp::Shr, counter.clone(), Expr::index(steps.ilog2().into()));
     let turn = Polynomial::atom(Expr::binary(BinaryOp::And, round, Expr::index((turns - 1).into())));
     let ahead = &(&turn * &course.across) + &(&course.along * &Polynomial::constant((PREFETCH_BYTES / bytes).into()));
