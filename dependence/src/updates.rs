@@ -1,6 +1,6 @@
 //! Updates of array cells that commute, such as `best[i] = max(best[i], x)` on integers.
 
-use uir::{Access, BinaryOp, Expr, ExprKind, StmtKind, VarId};
+use uir::{Access, BinaryOp, Expr, ExprKind, Stmt, StmtKind, VarId};
 
 use crate::{Model, Place, Reference, Statement, scalars};
 
@@ -10,7 +10,7 @@ impl<'c> Model<'c> {
     pub(crate) fn update(&self, statement: &Statement<'c>, reference: &Reference<'c>) -> Option<BinaryOp> {
         let Place::Buffer(buffer) = reference.place else { return None };
         let element = self.function[buffer].element;
-        if !element.is_integer() || !reference.certain {
+        if !element.is_integer() {
             return None;
         }
         let is_cell = |access: &Access| access.buffer == buffer && access.index == reference.index;
@@ -20,14 +20,17 @@ impl<'c> Model<'c> {
                 *expr = Expr::var(var, expr.ty);
             }
         });
-        let [stmt] = &mut body[..] else { return None };
-        match &stmt.kind {
+        uir::each_stmt_mut(&mut body, &mut |stmt| match &stmt.kind {
             StmtKind::Store(access, value) if is_cell(access) => stmt.kind = StmtKind::Assign(var, value.clone()),
-            _ => return None,
-        }
+            _ => {}
+        });
         scalars::reductions::run(&mut body);
-        match &body[0].kind {
-            StmtKind::Reduce(_, op, _) if !matches!(op, BinaryOp::Add | BinaryOp::Mul) => Some(*op),
+        match &body[..] {
+            [Stmt { kind: StmtKind::Reduce(target, op, _), .. }]
+                if *target == var && !matches!(op, BinaryOp::Add | BinaryOp::Mul) =>
+            {
+                Some(*op)
+            }
             _ => None,
         }
     }

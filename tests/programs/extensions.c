@@ -24,7 +24,7 @@ static void clamp(int n, float *restrict out, const short *restrict in, unsigned
 }
 
 int main(void) {
-    int n = hidden(1003);
+    int n = hidden(5003);
     float *out = RANDOM(float, n, 1);
     clamp(n, out, RANDOM(short, n, 1), hidden(77));
     show(text, out, n * sizeof *out);

@@ -27,6 +27,9 @@ pub const SCALARS_IN_FLIGHT: u32 = 8;
 /// How many rows the hardware prefetches well side by side.
 pub const STREAMS: i64 = 8;
 
+/// How many steps of a sum are packed at once. A strip of them takes a fraction of the second cache.
+pub const PANEL_STEPS: i64 = 512;
+
 pub const LINE_BYTES: f64 = 64.0;
 pub const PAGE_BYTES: u32 = 4096;
 

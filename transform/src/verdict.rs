@@ -16,6 +16,8 @@ pub enum Decline {
     Analysis(#[from] dependence::Error),
     #[error("no schedule is expected to beat the original code")]
     NoGain,
+    #[error("it only copies or fills, which the C compiler does as fast")]
+    Moves,
     #[error("the loops inside it do better on their own")]
     Inner,
     #[error("the schedule that was found failed the legality check")]

@@ -36,6 +36,8 @@ struct Placed<'c> {
     references: Vec<Reference<'c>>,
     /// Its number in the model, unless it was added here.
     origin: Option<usize>,
+    /// For each of its loops that is a point band, the dimension of that statement.
+    dimensions: Vec<Option<usize>>,
 }
 
 impl<'c> Placed<'c> {
@@ -46,6 +48,7 @@ impl<'c> Placed<'c> {
             body: vec![stmt],
             references: vec![],
             origin: None,
+            dimensions: vec![],
         })
     }
 }
@@ -122,7 +125,7 @@ impl<'c> Placer<'_, 'c> {
                 self.levels.push(level.clone());
                 let mut node = self.scope(child, |private| is_pending(private, &above))?;
                 if !header.packs.is_empty() {
-                    node = pack::run(self.model, header, self.levels.len(), node)?;
+                    node = pack::run(self.model, &self.path, node)?;
                 }
                 self.path.pop();
                 self.levels.pop();
@@ -159,6 +162,14 @@ impl<'c> Placer<'_, 'c> {
             canonical(&mut reference.index);
         }
         let counters = self.levels.iter().map(|level| level.var).collect();
-        Placed { counters, domain: statement.domain.apply(&times).coalesce(), body, references, origin: Some(id) }
+        let dimensions = self.path.iter().map(|header| (header.tile == 1).then_some(header.row[&id])).collect();
+        Placed {
+            counters,
+            domain: statement.domain.apply(&times).coalesce(),
+            body,
+            references,
+            origin: Some(id),
+            dimensions,
+        }
     }
 }

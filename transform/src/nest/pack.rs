@@ -8,8 +8,9 @@ use uir::{Access, Buffer, Expr, ExprKind, Stmt, StmtKind};
 use super::{Level, Node, Placed};
 use crate::schedule::{Header, Role};
 
-/// `node` is the body of the loop over strips, which is the last of `depth` loops around it.
-pub fn run<'c>(model: &mut Model<'c>, strips: &Header, depth: usize, mut node: Node<'c>) -> Result<Node<'c>> {
+/// `node` is the body of the loop over strips, which is the last band of `path`.
+pub fn run<'c>(model: &mut Model<'c>, path: &[Header], mut node: Node<'c>) -> Result<Node<'c>> {
+    let (depth, strips) = (path.len(), &path[path.len() - 1]);
     let (mut allocations, mut copies) = (Vec::new(), Vec::new());
     let mut levels = Vec::new();
     collect_levels(&node, &mut levels);
@@ -39,9 +40,18 @@ pub fn run<'c>(model: &mut Model<'c>, strips: &Header, depth: usize, mut node: N
         let read = twins.map(|twin| twin.certain.then(|| twin.cells.domain())).reduce(|a, b| Some(a?.union(&b?)));
         let Some(read) = read.flatten() else { continue };
         let Some(mut sides) = model.sides(&read, rows.iter().copied())? else { continue };
-        let first = &Polynomial::atom(model.function.read(placed.counters[depth - 1]))
-            * &Polynomial::constant(strips.tile.into());
-        sides.push(Side { least: first, extent: Expr::index(strips.tile) });
+        // Within a tile, the copy need only cover that tile.
+        let within = |tile: usize| {
+            let first = &Polynomial::atom(model.function.read(placed.counters[tile]))
+                * &Polynomial::constant(path[tile].tile.into());
+            Side { least: first, extent: Expr::index(path[tile].tile) }
+        };
+        for (side, row) in sides.iter_mut().zip(&rows) {
+            let tile =
+                path.iter().position(|header| header.tile > 1 && Some(header.row[&id]) == placed.dimensions[*row]);
+            tile.into_iter().for_each(|tile| *side = within(tile));
+        }
+        sides.push(within(depth - 1));
         let counters = rows.iter().chain([&lane]).map(|position| model.function.read(placed.counters[*position]));
         let index = sides.iter().zip(counters).map(|(side, counter)| side.subscript(&counter)).collect();
         let (Buffer { name, element, .. }, span) = (model.function[buffer].clone(), reference.span);

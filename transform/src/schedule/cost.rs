@@ -10,6 +10,8 @@ use crate::{target, weight};
 /// Starting and leaving a loop, and one step of it.
 const LOOP_ENTRY: f64 = 4.0;
 const LOOP_STEP: f64 = 0.4;
+/// The C compiler unrolls a loop of this many iterations in full.
+const WRITTEN_OUT: f64 = 8.0;
 /// A vector loaded or stored whole, and a lane of one that is put together or taken apart.
 const VECTOR_LOAD: f64 = 0.7;
 const VECTOR_STORE: f64 = 1.3;
@@ -96,6 +98,18 @@ impl Placed<'_> {
             cycles /= innermost.filter(|level| still(level)).map_or(1.0, |level| level.trips);
             issue += cycles * stream.repeats;
         }
+        // A packed copy that grows with a size may turn out too large for the cache.
+        let grows = |stream: &Stream| {
+            self.is_packed(stream)
+                && self.levels.iter().any(|level| {
+                    level.header.tile == 1
+                        && level.trips > target::PANEL_STEPS as f64
+                        && stream.strides[level.dimension] != Some(0.0)
+                })
+        };
+        if profile.streams.iter().any(grows) {
+            issue *= 1.1;
+        }
         // An inner loop whose bounds differ between lanes runs under masks at its ends.
         let ragged = vector.is_some_and(|position| {
             let lanes = self.levels[position].dimension;
@@ -114,7 +128,8 @@ impl Placed<'_> {
             if level.is_simultaneous() {
                 together *= level.trips.min(f64::from(target::WIDEST.bytes / self.profile.widest));
             }
-            (level.identity(), entries * LOOP_ENTRY + self.runs(depth + 1) / together * LOOP_STEP)
+            let cycles = entries * LOOP_ENTRY + self.runs(depth + 1) / together * LOOP_STEP;
+            (level.identity(), if self.profile.trips[level.dimension] <= WRITTEN_OUT { 0.0 } else { cycles })
         })
     }
 }

@@ -2,6 +2,7 @@
 //! tile.
 
 use isl::Result;
+use itertools::Itertools;
 
 use super::search::{Candidate, Search};
 use super::tree::{Header, Role, Row, Tree};
@@ -9,12 +10,20 @@ use crate::target;
 
 /// A packed value must be read this many times for the copy to pay.
 const LEAST_REUSE: f64 = 12.0;
+/// How many of the innermost loops are tried in every order: around a register tile, and inside one.
+const PERMUTED: [usize; 2] = [4, 2];
+/// A loop with no more iterations than this is better written out than put in lanes.
+const FEW_TRIPS: f64 = 4.0;
 
 impl Search<'_, '_> {
     /// The runs of bands that may come next, those nearest to the source first.
     pub fn openings(&mut self, group: &[usize], path: &[Header], candidates: &[Candidate]) -> Result<Vec<Vec<Header>>> {
-        let mut openings: Vec<_> = candidates.iter().map(|candidate| vec![candidate.sequential()]).collect();
-        if path.iter().any(|header| matches!(header.role, Role::Unroll(_) | Role::Vector { .. })) {
+        let in_registers = path.iter().any(|header| matches!(header.role, Role::Unroll(_) | Role::Vector { .. }));
+        let left = group.iter().map(|id| self.unused(*id, path).len()).max().unwrap_or(0);
+        let orders = if left > PERMUTED[usize::from(in_registers)] { 1 } else { candidates.len() };
+        let mut openings: Vec<_> =
+            candidates.iter().take(orders).map(|candidate| vec![candidate.sequential()]).collect();
+        if in_registers {
             return Ok(openings);
         }
         let threaded = path.iter().any(|header| header.role == Role::Thread);
@@ -36,12 +45,18 @@ impl Search<'_, '_> {
             group.iter().flat_map(|id| &self.profiles[*id].accumulators).collect::<std::collections::BTreeSet<_>>();
         let sums = sums.len().max(1) as u32;
 
+        let trips =
+            |row: &Row| row.iter().map(|(id, dimension)| self.profiles[*id].trips[*dimension]).fold(0.0, f64::max);
+        // A short loop gets vectors that it fills.
+        let filled = |row: &Row, lanes: u32| lanes.min((trips(row) as u32).next_power_of_two());
+
         for &row in &parallel {
             if !threaded {
                 openings.push(vec![Header::new(row, 1, Role::Thread)]);
             }
-            if vectorizable && depth == 1 {
-                let vector = Header::new(row, 1, Role::Vector { limit: None });
+            if vectorizable && depth == 1 && trips(row) > FEW_TRIPS {
+                let limit = Some(filled(row, lanes)).filter(|filled| *filled < lanes);
+                let vector = Header::new(row, 1, Role::Vector { limit });
                 openings.push(vec![vector.clone()]);
                 if !threaded {
                     openings.push(vec![Header::new(row, self.chunk(group, lanes), Role::Thread), vector]);
@@ -49,35 +64,48 @@ impl Search<'_, '_> {
             }
         }
         if vectorizable && depth == 1 {
-            for candidate in candidates.iter().filter(|candidate| !candidate.carried.is_empty()) {
+            for candidate in
+                candidates.iter().filter(|candidate| !candidate.carried.is_empty() && trips(&candidate.row) > FEW_TRIPS)
+            {
                 openings.extend(self.lockstep(candidate, lanes)?.map(|header| vec![header]));
             }
         }
         // Among equals the lanes go to the inner loop, along which results are usually stored.
         for (&row, &role) in itertools::iproduct!(parallel.iter().rev(), outer_roles).filter(|_| depth > 1) {
             if group.iter().all(|id| !self.profiles[*id].diverges && !self.profiles[*id].allocates) {
-                let rows = (target::SCALARS_IN_FLIGHT / sums).max(2);
+                let rows = even_share(trips(row), (target::SCALARS_IN_FLIGHT / sums).max(2));
                 openings.push(vec![Header::new(row, rows.into(), role), Header::new(row, 1, Role::Unroll(rows))]);
             }
-            if !vectorizable {
+            if !vectorizable || trips(row) <= FEW_TRIPS {
                 continue;
             }
-            let strip = lanes * target::VECTORS_IN_FLIGHT;
+            let strip = filled(row, lanes * target::VECTORS_IN_FLIGHT);
             let vector = |strip: u32| Header::new(row, 1, Role::Vector { limit: Some(strip) });
-            for strip in [strip, lanes] {
+            for strip in [strip, lanes.min(strip)].into_iter().dedup() {
                 openings.push(vec![Header::new(row, strip.into(), role), vector(strip)]);
             }
             for other in candidates.iter().filter(|other| disjoint(&other.row, row)) {
                 if other.carried.is_empty() && depth > 2 && group.iter().all(|id| !self.profiles[*id].diverges) {
                     // A quarter of the registers is left for operands.
-                    let rows = (target::WIDEST.count * 3 / 4 / target::VECTORS_IN_FLIGHT / sums).max(2);
+                    let most = (target::WIDEST.count * 3 / 4 / strip.div_ceil(lanes) / sums)
+                        .clamp(2, target::SCALARS_IN_FLIGHT);
+                    let rows = even_share(trips(&other.row), most);
                     let points = [Header::new(&other.row, 1, Role::Unroll(rows)), vector(strip)];
                     let tiles = |outer, inner| {
                         [Header::new(row, strip.into(), outer), Header::new(&other.row, rows.into(), inner)]
                     };
                     let ([strips, blocks], [inner_strips, outer_blocks]) =
                         (tiles(role, Role::Loop), tiles(Role::Loop, role));
-                    openings.push([&[strips, blocks], &points[..]].concat());
+                    let by_strips = [&[strips, blocks], &points[..]].concat();
+                    for ordered in candidates.iter().filter(|each| !each.carried.is_empty() && disjoint(&each.row, row))
+                    {
+                        let steps = Header::new(&ordered.row, target::PANEL_STEPS, Role::Loop);
+                        openings.extend(
+                            (trips(&ordered.row) > target::PANEL_STEPS as f64)
+                                .then(|| [&[steps], &by_strips[..]].concat()),
+                        );
+                    }
+                    openings.push(by_strips);
                     openings.push([&[outer_blocks, inner_strips], &points[..]].concat());
                 } else if !other.carried.is_empty() && depth == 2 {
                     // A few steps of the ordered loop at a time, along whole rows.
@@ -117,20 +145,24 @@ impl Search<'_, '_> {
 
     /// Marks, in a band over strips of lanes, the loads that every strip repeats often.
     pub fn choose_packs(&mut self, tree: &mut Tree, path: &[Header]) -> Result<()> {
-        let Tree::Band(header, child) = tree else { return Ok(()) };
+        let Tree::Band(header @ Header { tile: 2.., .. }, child) = tree else { return Ok(()) };
         let mut packs = Vec::new();
-        child.each_statement(&mut Vec::new(), &mut |id, path| {
+        child.each_statement(&mut Vec::new(), &mut |id, inside| {
             let (profile, dimension) = (&self.profiles[id], header.row[&id]);
             let whole_strip = Role::Vector { limit: u32::try_from(header.tile).ok() };
-            if !path.iter().any(|below| below.role == whole_strip && below.row[&id] == dimension) {
+            if !inside.iter().any(|below| below.role == whole_strip && below.row[&id] == dimension) {
                 return;
             }
-            let inner: Vec<_> = path.iter().filter(|below| below.tile == 1).map(|below| below.row[&id]).collect();
+            let trips = |dimension: &usize| {
+                let tiles = path.iter().filter(|above| above.row[&id] == *dimension).map(|above| above.tile as f64);
+                tiles.fold(profile.trips[*dimension], f64::min)
+            };
+            let inner: Vec<_> = inside.iter().filter(|below| below.tile == 1).map(|below| below.row[&id]).collect();
             for stream in &profile.streams {
                 let Some(number) = stream.reference else { continue };
                 let (moving, still): (Vec<usize>, Vec<usize>) =
                     inner.iter().partition(|d| stream.strides[**d] != Some(0.0));
-                let reuse: f64 = still.iter().map(|dimension| profile.trips[*dimension]).product();
+                let reuse: f64 = still.iter().map(trips).product();
                 // Only a loop outside the one that the load moves in reads the copy again.
                 let again = still.first().is_some_and(|first| {
                     inner.iter().skip_while(|d| *d != first).any(|d| *d != dimension && moving.contains(d))
@@ -152,4 +184,10 @@ impl Search<'_, '_> {
 
 fn disjoint(a: &Row, b: &Row) -> bool {
     a.values().zip(b.values()).all(|(a, b)| a != b)
+}
+
+/// The rows of a register tile: at most `most`, and a divisor of a short loop's trips if there is a large one.
+fn even_share(trips: f64, most: u32) -> u32 {
+    let is_short = trips < f64::from(8 * most);
+    (most.div_ceil(2).max(2)..=most).rev().find(|rows| is_short && (trips as u32).is_multiple_of(*rows)).unwrap_or(most)
 }

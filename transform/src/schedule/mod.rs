@@ -19,8 +19,9 @@ use crate::target;
 use crate::verdict::Decline;
 use search::Search;
 
-/// A schedule must promise this share of the original's time or less, since the estimates are rough.
-const MARGIN: f64 = 0.85;
+/// A schedule must promise this share of the original's time or less, since the estimates are rough. The first is for
+/// one that leaves its heaviest statement sequential, which the C compiler may treat better in the user's own text.
+const MARGIN: [f64; 2] = [0.6, 0.85];
 
 pub struct Choice {
     pub tree: Tree,
@@ -35,6 +36,8 @@ pub struct Choice {
     pub sequential: Vec<usize>,
     /// Whether one of those has a loop inside it that would be affine if the values around it were parameters.
     hides_loop: bool,
+    /// Whether the region is one loop that only copies or fills.
+    only_moves: bool,
     /// Whether the fast code needs scratch memory.
     scratch: bool,
     pub lanes: Option<Lanes>,
@@ -87,6 +90,7 @@ impl Choice {
             original,
             alone: search.cost(&[], &tree.without_threads()) / instances,
             hides_loop: sequential.iter().any(|id| search.profiles[*id].hides_counted_loop),
+            only_moves: search.profiles.iter().all(|profile| profile.trips.len() <= 1 && profile.is_move()),
             is_parallel: !sequential.contains(&heaviest),
             tree,
             sequential,
@@ -98,7 +102,8 @@ impl Choice {
     /// Whether the schedule is worth having.
     pub fn judge(&self) -> Result<(), Decline> {
         match () {
-            _ if self.cycles > MARGIN * self.original => Err(Decline::NoGain),
+            _ if self.only_moves => Err(Decline::Moves),
+            _ if self.cycles > MARGIN[usize::from(self.is_parallel)] * self.original => Err(Decline::NoGain),
             _ if self.hides_loop => Err(Decline::Inner),
             _ => Ok(()),
         }
@@ -107,7 +112,7 @@ impl Choice {
     /// The work below which the original code is faster.
     pub fn least_cycles(&self) -> f64 {
         match () {
-            _ if self.alone > MARGIN * self.original => 6.0 * target::FORK,
+            _ if self.alone > MARGIN[1] * self.original => 6.0 * target::FORK,
             _ if self.scratch => 40.0 * target::ENTRY,
             _ => 4.0 * target::ENTRY,
         }

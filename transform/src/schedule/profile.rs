@@ -12,6 +12,8 @@ use crate::weight::{self, UNKNOWN_TRIPS};
 const ASSUMED_EXTENT: [f64; 4] = [100_000.0, 1000.0, 200.0, 64.0];
 /// The same for a border whose width is a radius that only the run knows.
 const BORDER_TRIPS: f64 = 3.0;
+/// A longer stride, in elements, leads to another row.
+const LEAST_ROW: f64 = 16.0;
 /// What one round of a loop that ends on data waits for: its test, and the values that feed it.
 const ROUND_LATENCY: f64 = 10.0;
 
@@ -101,6 +103,11 @@ impl Profile {
         }
         builder.block(&statement.body, 1.0);
         Ok(builder.profile)
+    }
+
+    /// Whether it computes nothing, and runs along its arrays.
+    pub fn is_move(&self) -> bool {
+        self.arithmetic == 0.0 && (0..self.trips.len()).all(|dimension| self.is_plain(dimension)) && !self.has_loops
     }
 
     /// Whether a C compiler would vectorize it along a dimension.
@@ -253,7 +260,15 @@ impl Builder<'_, '_> {
             slope.terms().map(|(monomial, k)| k as f64 * self.assumed.powi(monomial.len() as i32)).sum()
         };
         let stride = |(dimension, counter): (usize, &VarId)| {
-            offset.slope(*counter).filter(|_| !offset.atoms().any(|atom| self.changes_with(atom, dimension))).map(size)
+            if offset.atoms().any(|atom| self.changes_with(atom, dimension)) {
+                return None;
+            }
+            // A clamped or periodic subscript still moves by whole rows, as far as the caches can tell.
+            let rows = || {
+                Some(size(roughly_linear(&offset, *counter).slope(*counter)?))
+                    .filter(|stride: &f64| stride.abs() > LEAST_ROW)
+            };
+            offset.slope(*counter).map(size).or_else(rows)
         };
         let mut strides: Vec<Option<f64>> =
             self.counters.iter().enumerate().take(self.statement.own_depth()).map(stride).collect();
@@ -333,4 +348,13 @@ impl Builder<'_, '_> {
                 .map(|delay| delay + weight::of(expr).latency),
         }
     }
+}
+
+/// Puts a counter in place of each atom that is computed from it alone, with no load.
+fn roughly_linear(offset: &Polynomial, counter: VarId) -> Polynomial {
+    let plain = |atom: &Expr| match atom.uses(counter) && !atom.any(&|expr| matches!(expr.kind, ExprKind::Load(_))) {
+        true => Expr::var(counter, Scalar::I64),
+        false => atom.clone(),
+    };
+    offset.terms().map(|(monomial, coefficient)| (monomial.iter().map(plain).collect(), coefficient)).collect()
 }

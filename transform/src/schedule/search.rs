@@ -109,8 +109,11 @@ impl<'a, 'c> Search<'a, 'c> {
                 admitted
             });
             let Some(inner) = (if admitted { self.plan(group, &below)? } else { None }) else { continue };
-            let mut tree = inner.under(&headers);
-            self.choose_packs(&mut tree, path)?;
+            let mut tree = inner;
+            for depth in (path.len()..below.len()).rev() {
+                tree = tree.under(&below[depth..=depth]);
+                self.choose_packs(&mut tree, &below[..depth])?;
+            }
             self.spent += group.len();
             let cost = self.cost(path, &tree);
             // A later opening is further from the source, so it has to be clearly better.

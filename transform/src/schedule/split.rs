@@ -39,8 +39,7 @@ fn cut(model: &Model, statement: &Statement, level: usize, references: [usize; 2
     if write.mode == dependence::Mode::Read {
         std::mem::swap(&mut write, &mut read);
     }
-    let plain =
-        matches!(write.place, Place::Buffer(_)) && write.certain && read.certain && read.mode == dependence::Mode::Read;
+    let plain = matches!(write.place, Place::Buffer(_)) && read.mode == dependence::Mode::Read;
     let inner = || (level + 1..statement.loops.len()).map(counter);
     if !plain || read.index.iter().any(|subscript| subscript.uses(counter(level))) {
         return None;

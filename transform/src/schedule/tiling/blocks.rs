@@ -12,7 +12,20 @@ const BLOCK: i64 = 48;
 const MAX_PIECES: usize = 24;
 
 pub fn propose<'c>(cycle: &Cycle<'_, 'c>) -> Result<Vec<Model<'c>>> {
-    cycle.rows.iter().filter_map(|row| block(cycle, row).transpose()).collect()
+    let is_triangular = |(&id, &stepped): (&usize, &usize)| {
+        let each = |dimension: usize| &cycle.model.loops[cycle.model.statements[id].loops[dimension]];
+        let bounds = |outer: usize, inner: usize| {
+            each(inner).start.uses(each(outer).var) || each(inner).end.uses(each(outer).var)
+        };
+        (cycle.depth..cycle.model.statements[id].loops.len())
+            .any(|other| bounds(other, stepped) || bounds(stepped, other))
+    };
+    cycle
+        .rows
+        .iter()
+        .filter(|row| row.iter().any(is_triangular))
+        .filter_map(|row| block(cycle, row).transpose())
+        .collect()
 }
 
 fn block<'c>(cycle: &Cycle<'_, 'c>, row: &Row) -> Result<Option<Model<'c>>> {
