@@ -12,6 +12,8 @@ use itertools::Itertools;
 
 /// A form with more scratch must promise this share of the time or less.
 const MARGIN: f64 = 0.75;
+/// The same for one that only has tiles. They gain more than the estimate if the sizes turn out large.
+const MARGIN_OF_TILES: f64 = 0.92;
 
 /// Tiles may lie inside this many loops, less one.
 const TILED_DEPTHS: usize = 2;
@@ -40,7 +42,8 @@ impl<'c> Variant<'c> {
         let mut others: Vec<_> =
             [base.expanded(), base.handed_over()].into_iter().filter_map(|other| other.ok().flatten()).collect();
         others.extend((0..TILED_DEPTHS).flat_map(|depth| base.tiled(depth).unwrap_or_default()));
-        others.retain(|other| other.choice.cycles < MARGIN * base.choice.cycles);
+        let margin = |other: &Self| if other.choice.scratch { MARGIN } else { MARGIN_OF_TILES };
+others.retain(|other| other.choice.cycles < margin(other) * base.choice.cycles);
         others.extend(peeled.into_iter().chain(reordered));
         others.retain(|other| other.choice.judge().is_ok());
         others.sort_by(|a, b| a.choice.cycles.total_cmp(&b.choice.cycles));

@@ -39,7 +39,7 @@ pub struct Choice {
     /// Whether the region is one loop that only copies or fills.
     only_moves: bool,
     /// Whether the fast code needs scratch memory.
-    scratch: bool,
+    pub scratch: bool,
     pub lanes: Option<Lanes>,
 }
 
