@@ -73,7 +73,9 @@ impl Translation {
     }
 
     pub fn to_c(&self) -> Vec<u8> {
-        backend::splice(self.unit.source(), self.path.as_os_str().as_bytes(), &self.lowered)
+        let mut lowered = self.lowered.clone();
+        let source = self.unit.source_for(lowered.iter_mut().map(|region| &mut region.site));
+        backend::splice(&source, self.path.as_os_str().as_bytes(), &lowered)
     }
 
     /// For a unit of preprocessed text: the prelude, and that text with the calls of it.

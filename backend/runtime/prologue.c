@@ -72,6 +72,8 @@
 #ifndef UIR_V1_SITE
 #define UIR_V1_SITE UIR_V1_INLINE
 #endif
+/* Drops an invocation whose expansion stands before it, with a site inside. */
+#define UIR_V1_FOLDED(...)
 #define UIR_V1_QUOTE(...) #__VA_ARGS__
 #define UIR_V1_EXPAND(...) UIR_V1_QUOTE(__VA_ARGS__)
 /* Baseline instructions take the VEX encoding where the compiler's own do: mixing the two is slow. */

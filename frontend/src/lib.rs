@@ -116,6 +116,7 @@ pub fn parse(path: &Path, options: &Options) -> Result<Unit, Error> {
         let mut text = Text::new(main, output);
         if !syntax.is_empty() {
             text.align(&probed?);
+            text.unfold(syntax.iter().map(|each| each.statement));
         }
         Ok(Unit::new(path, text, outline, syntax))
     })
@@ -146,9 +147,14 @@ impl Unit {
         Self { loops: loops.collect(), text, outline, program, syntax, invocations, is_portable }
     }
 
-    /// The user's file, raw. Every span indexes it.
+    /// The user's file, with the macros that hide loops written out. Every span indexes it.
     pub fn source(&self) -> &[u8] {
         &self.text.main.bytes
+    }
+
+    /// The text to splice these sites into: [`Self::source`], with the macros that hide none of them put back.
+    pub fn source_for<'a>(&self, sites: impl IntoIterator<Item = &'a mut Site>) -> Vec<u8> {
+        self.text.refold(&mut Vec::from_iter(sites))
     }
 
     /// Every loop of the user's file in source order: `LoopId(i)` is `loops()[i]`.

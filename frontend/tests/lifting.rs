@@ -127,7 +127,10 @@ fn refusals_name_their_cause() {
         (in_function(&format!("{each} __asm__ volatile(\"\" : \"+r\"(n));")), "`asm`"),
         (in_function(&format!("{each} a[i] = __COUNTER__;")), "__COUNTER__"),
         (in_function(&format!("void *l = &&x; x: {each} a[i] = 0;")), "syntax"),
-        (in_function(&format!("#define AND_MORE ; g++;\n{each} a[i] = 0 AND_MORE")), "macro hides"),
+        (
+            in_function(&format!("#ifndef AND_MORE\n#define AND_MORE ; g++;\n#endif\n{each} a[i] = 0 AND_MORE")),
+            "macro hides",
+        ),
         (in_function(&format!("#define n (n + 1)\n{each} a[i] = 0;")), "also a macro"),
         (format!("inline void f(int *a, int n) {{ {each} a[i] = 0; }}"), "`inline`"),
         (format!("__attribute__((optimize(\"Ofast\"))) void f(int *a, int n) {{ {each} a[i] = 0; }}"), "`optimize`"),

@@ -48,7 +48,7 @@ impl Text {
         self.read_headers();
     }
 
-    fn place_tokens(&mut self) {
+    pub(super) fn place_tokens(&mut self) {
         let compiled = self.stretches.iter().skip(1).flat_map(|stretch| {
             let next = self.main.directives.get(self.main.directives_before(stretch.start));
             self.main.tokens_in(&(stretch.start..next.map_or(u32::MAX, |directive| directive.bytes.start)))
@@ -86,7 +86,7 @@ impl Text {
     }
 
     /// The tokens that the next raw token or invocation adds to the output, where `_Pragma` is a directive.
-    fn expand_next(&self, input: &mut VecDeque<Piece>, time: usize) -> Vec<Piece> {
+    pub(super) fn expand_next(&self, input: &mut VecDeque<Piece>, time: usize) -> Vec<Piece> {
         let mut pieces = self.macros.expand_next(input, time);
         while let Some(at) = pieces.iter().position(|piece| piece.token.is("_Pragma")) {
             while pieces.len() < at + 4 && !input.is_empty() {

@@ -24,6 +24,7 @@ pub const DYNAMIC: &[&str] = &[
     "__TIMESTAMP__",
 ];
 
+#[derive(Clone)]
 pub struct Definition {
     pub parameters: Option<Vec<Name>>,
     pub variadic: bool,
@@ -81,6 +82,10 @@ impl Macros {
     pub fn get(&self, name: &str, time: usize) -> Option<&Definition> {
         let history = self.0.get(name)?;
         history[..history.partition_point(|(since, _)| *since < time)].last()?.1.as_ref()
+    }
+
+    pub fn only(&self, is_kept: impl Fn(&str) -> bool) -> Self {
+        Self(self.0.iter().filter(|(name, _)| is_kept(name)).map(|(name, all)| (name.clone(), all.clone())).collect())
     }
 
     pub fn names(&self) -> impl Iterator<Item = &Name> {

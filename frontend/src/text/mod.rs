@@ -5,6 +5,7 @@ mod macros;
 mod output;
 mod raw;
 mod token;
+mod unfold;
 
 use std::ops::Range;
 
@@ -69,12 +70,14 @@ pub struct Text {
     headers: Vec<RawFile>,
     /// An index into [`Self::files`].
     file_of_inclusion: Vec<Option<usize>>,
+    unfoldings: Vec<unfold::Unfolding>,
 }
 
 impl Text {
     pub fn new(main: RawFile, output: Output) -> Self {
         let (macros, file_of_inclusion) = (Macros::default(), vec![Some(0)]);
-        Self { main, output, macros, placements: vec![], stretches: vec![], headers: vec![], file_of_inclusion }
+        let (placements, stretches, headers, unfoldings) = Default::default();
+        Self { main, output, macros, placements, stretches, headers, file_of_inclusion, unfoldings }
     }
 
     /// Takes the preprocessor's own output as the file to change, so that each token stands for itself.

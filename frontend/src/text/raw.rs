@@ -105,6 +105,22 @@ impl RawFile {
         self.directives[self.directives_before(offset).checked_sub(1)?].group
     }
 
+    /// Whether a conditional other than an include guard can skip a directive.
+    pub fn is_optional(&self, directive: &Directive) -> bool {
+        let is_guarded = match &self.directives[..] {
+            [test, definition, .., last] => {
+                let is_whole = |each: &Conditional| each.heads == [0] && each.bytes.end == last.bytes.end;
+                let name = |each: &Directive| each.operands().first().map(|name| name.text.clone());
+                (test.name(), definition.name(), definition.operands().len()) == ("ifndef", "define", 1)
+                    && name(test) == name(definition)
+                    && self.conditionals.last().is_some_and(is_whole)
+                    && self.tokens_in(&(last.bytes.end..u32::MAX)).is_empty()
+            }
+            _ => false,
+        };
+        directive.group.is_some_and(|head| head != 0 || !is_guarded)
+    }
+
     /// Whether `#line` parts the compiler's line numbers from the file's own.
     pub fn is_renumbered(&self) -> bool {
         self.directives.iter().any(Directive::renumbers)
