@@ -169,7 +169,8 @@ impl Unit {
             let function = self.program.functions[&syntax.item].as_ref().map_err(Obstacle::clone)?;
             let lifted = lift::region(self, syntax, function)?;
             let site = site::describe(self, syntax, function, &lifted)?;
-            Ok(Region { function: lifted.function, site })
+            let SourceLoop { function, line, .. } = &self.loops[id.0 as usize];
+            Ok(Region { function: uir::Function { name: format!("{function}_{line}"), ..lifted.function }, site })
         });
         region.map_err(|Obstacle { reason, at }| {
             let span = self.text.span(at).unwrap_or(self.loops[id.0 as usize].span);

@@ -142,7 +142,7 @@ pub fn region(unit: &Unit, syntax: &LoopSyntax, function: &Function) -> Result<L
     if function.is_external_inline {
         return refuse("the function is `inline` without being `static`", syntax.header);
     }
-    let (name, span) = (&unit.outline.items[syntax.item].name, unit.text.span(syntax.header).unwrap_or_default());
+    let span = unit.text.span(syntax.header).unwrap_or_default();
     let mut lessons = Lessons::default();
     for _ in 0..MAX_ATTEMPTS {
         let mut lifter = Lifter {
@@ -150,10 +150,7 @@ pub fn region(unit: &Unit, syntax: &LoopSyntax, function: &Function) -> Result<L
             program: &unit.program,
             syntax,
             region,
-            function: uir::Function {
-                name: format!("{name}_{}", unit.text.main.line(span.start)),
-                ..Default::default()
-            },
+            function: uir::Function::default(),
             block: vec![],
             frame: Frame::new(function, span),
             callers: vec![],
