@@ -1,8 +1,8 @@
 //! Inserts the prelude and the guarded calls into the user's file, of which no byte changes or moves to another line.
 
 use itertools::Itertools;
-use uir::Param;
 use uir::site::{Macro, MacroState, Position, Site};
+use uir::{Param, Stmt, StmtKind, Usage};
 
 use crate::Lowered;
 use crate::prelude::Prelude;
@@ -131,6 +131,10 @@ fn opening(stem: &str, region: &Lowered, form: Form) -> Vec<u8> {
         let open: &[u8] = match param {
             Param::Buffer(_) => b"(void *)(",
             _ if site.pointers.contains(&position) => b"uir_v1_get_pointer((void *)",
+            _ if !site.shared.contains(&position) && is_overwritten(&region.function.body, *param) => {
+                add(&[b"0, "]);
+                continue;
+            }
             _ => b"(",
         };
         add(&[open, argument, b"), "]);
@@ -154,6 +158,16 @@ fn opening(stem: &str, region: &Lowered, form: Form) -> Vec<u8> {
     }
     add(&[b" } else", if has_macros { b")" } else { b"" }, b" { ", loud.as_bytes()]);
     text
+}
+
+/// Whether a result is set before anything reads it, as a counter is. Copying it in could draw a warning that it has
+/// no value, which gcc places at its declaration.
+fn is_overwritten(body: &[Stmt], param: Param) -> bool {
+    let (Param::Result(var), [Stmt { kind: StmtKind::Version { fallback, .. }, .. }]) = (param, body) else {
+        return false;
+    };
+    let first = fallback.iter().find(|stmt| Usage::of(std::slice::from_ref(stmt)).mentions(var));
+    matches!(first, Some(Stmt { kind: StmtKind::Assign(target, value), .. }) if *target == var && !value.uses(var))
 }
 
 /// Puts what follows back in its column, on a new line with the old number. Only a directive needs that. Otherwise it

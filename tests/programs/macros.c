@@ -40,7 +40,7 @@ static int update(int n, REAL *restrict y, const REAL *restrict x) {
 }
 
 int main(void) {
-    int n = hidden(1003), *whole = RANDOM(int, n, 1);
+    int n = hidden(10003), *whole = RANDOM(int, n, 1);
     double *wide = RANDOM(double, n, 7.0);
     REAL *y = RANDOM(REAL, n, 3.0), *x = RANDOM(REAL, n + 1, 9.0);
     int count = scale_int(n, whole, 3);
