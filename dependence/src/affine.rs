@@ -93,7 +93,7 @@ impl<'c> Facts<'c> {
         Ok(converted)
     }
 
-    fn exclude(&mut self, wrong: Set<'c>) -> Result<()> {
+    pub fn exclude(&mut self, wrong: Set<'c>) -> Result<()> {
         let mut kept = Vec::new();
         for known in &self.excluded {
             if wrong.intersect(&self.ranges).is_subset(known)? {

@@ -38,6 +38,7 @@ impl<'c> Model<'c> {
             statements: vec![],
             privates: vec![],
             cached: BTreeSet::new(),
+            assumed: Set::universe(context, 0).parameters(),
             borders: prepared.borders.clone(),
             facts,
             shapes: vec![],

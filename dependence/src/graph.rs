@@ -139,7 +139,7 @@ impl<'c> Graph<'c> {
                 }
                 Ok(())
             };
-            let mut rest = first.conflicts(second);
+            let mut rest = first.conflicts(second).intersect_parameters(&model.assumed);
             for level in 0..model.statements[source.0].common_depth(&model.statements[sink.0]) {
                 if rest.is_empty()? {
                     break;

@@ -6,6 +6,7 @@
 
 mod affine;
 mod delinearize;
+mod distances;
 mod expression;
 mod extract;
 mod footprint;

@@ -22,6 +22,8 @@ pub struct Model<'c> {
     pub cached: BTreeSet<BufferId>,
     /// The counters of loops over borders, which have only a few iterations.
     pub borders: BTreeSet<VarId>,
+    /// The parameter values for which dependences are wanted. The guard turns the others away.
+    pub(crate) assumed: Set<'c>,
     pub(crate) facts: Facts<'c>,
     pub(crate) shapes: Vec<Shape<'c>>,
 }

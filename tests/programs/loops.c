@@ -19,6 +19,19 @@ void reorder(int n, float *a, float *b) {
     }
 }
 
+void echo(int n, int delay, float *a) {
+    for (int i = 0; i < n; i++) // expect: vector-inner
+        a[i] += 0.5f * a[i - delay];
+}
+
+void shortest_paths(int n, float *d) {
+    for (int k = 0; k < n; k++)
+        for (int i = 0; i < n; i++) // expect: thread
+            for (int j = 0; j < n; j++) // expect: vector-inner
+                if (d[i * n + k] + d[k * n + j] < d[i * n + j])
+                    d[i * n + j] = d[i * n + k] + d[k * n + j];
+}
+
 double leftovers(int n, const double *x, double *y) {
     int i, place = 3;
     double last = -1;
@@ -35,6 +48,9 @@ int main(void) {
         double *x = RANDOM(double, n + 3, 7.0), *y = RANDOM(double, n + 3, 7.0);
         columns(21, n, (void *)a);
         reorder(n, a, b);
+        for (int delay = -2; delay < 70 && n > 0; delay += delay == 2 ? 60 : 1)
+            echo(n * 18, delay < n ? delay : 0, a + n);
+        shortest_paths(n % 50 / 2, a);
         add_pivot(n, n / 3, x);
         printf("%a\n", leftovers(n, x, y));
         show("a", a, sizeof(float) * n * 21);

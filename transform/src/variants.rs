@@ -39,11 +39,13 @@ impl<'c> Variant<'c> {
         let base = peeled.as_ref().unwrap_or(&plain);
         let reordered = base.improved(fast_math.then(|| base.prepared.reordered()).flatten());
         let base = reordered.as_ref().unwrap_or(base);
-        let mut others: Vec<_> =
-            [base.expanded(), base.handed_over()].into_iter().filter_map(|other| other.ok().flatten()).collect();
+        let mut others: Vec<_> = [base.expanded(), base.handed_over(), base.distant()]
+            .into_iter()
+            .filter_map(|other| other.ok().flatten())
+            .collect();
         others.extend((0..TILED_DEPTHS).flat_map(|depth| base.tiled(depth).unwrap_or_default()));
         let margin = |other: &Self| if other.choice.scratch { MARGIN } else { MARGIN_OF_TILES };
-others.retain(|other| other.choice.cycles < margin(other) * base.choice.cycles);
+        others.retain(|other| other.choice.cycles < margin(other) * base.choice.cycles);
         others.extend(peeled.into_iter().chain(reordered));
         others.retain(|other| other.choice.judge().is_ok());
         others.sort_by(|a, b| a.choice.cycles.total_cmp(&b.choice.cycles));
@@ -125,6 +127,14 @@ others.retain(|other| other.choice.cycles < margin(other) * base.choice.cycles);
                 any |= model.expand(private.place, private.depth - 1)?;
             }
         }
+        if any { self.rescheduled(self.prepared.clone(), model) } else { Ok(None) }
+    }
+
+    /// The guard sees to it that values are handed on no sooner than a whole vector later.
+    fn distant(&self) -> Result<Option<Self>, Decline> {
+        let mut model = self.model.clone();
+        let any =
+            self.choice.lanes.is_none() && model.assume_distant(&self.graph, crate::target::WIDEST.bytes.into())?;
         if any { self.rescheduled(self.prepared.clone(), model) } else { Ok(None) }
     }
 

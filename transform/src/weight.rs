@@ -51,7 +51,7 @@ pub fn of(expr: &Expr) -> Weight {
     }
 }
 
-/// Visits the operations that compute a value. Subscripts are left out but for the loads in them: their arithmetic
+/// Visits the operations that compute a value. Subscripts are left out unless they load or divide: their arithmetic
 /// becomes the increment of a pointer.
 pub fn each_operation<'a>(expr: &'a Expr, visit: &mut impl FnMut(&'a Expr)) {
     visit(expr);
@@ -63,7 +63,7 @@ pub fn each_operation<'a>(expr: &'a Expr, visit: &mut impl FnMut(&'a Expr)) {
 }
 
 fn each_indirection<'a>(subscript: &'a Expr, visit: &mut impl FnMut(&'a Expr)) {
-    if subscript.any(&|expr| matches!(expr.kind, ExprKind::Load(_))) {
+    if subscript.any(&Expr::is_guarded) {
         each_operation(subscript, visit);
     }
 }

@@ -47,7 +47,7 @@ pub struct Choice {
 pub struct Lanes {
     pub statement: usize,
     pub dimension: usize,
-    /// With fewer iterations, most lanes would idle.
+    /// With fewer iterations, so many lanes would idle that the original is faster.
     pub least_trips: f64,
 }
 
@@ -58,40 +58,38 @@ impl Choice {
         let all: Vec<_> = (0..model.statements.len()).collect();
         let tree = search.plan(&all, &[])?.ok_or(Decline::NoGain)?;
 
-        let instances = search.profiles.iter().map(|profile| profile.trips.iter().product()).fold(1.0, f64::max);
-
         let original = match original {
             Some(cycles) => cycles,
             None => {
                 let tree = search.original(&all, &[])?;
-                search.cost(&[], &tree) / instances
+                search.cost_per_instance(&tree)
             }
         };
-        let (mut lanes, mut heaviest, mut most, mut sequential) = (None, 0, 0.0, Vec::new());
+        let work = |id: &usize| search.profiles[*id].instances() * search.profiles[*id].scalar;
+        let heaviest = all.iter().copied().rev().max_by(|a, b| work(a).total_cmp(&work(b)));
+        let (mut in_lanes, mut sequential) = (None, Vec::new());
         let mut scratch = model.privates.iter().any(|private| matches!(private.place, dependence::Place::Buffer(_)));
         tree.each_statement(&mut Vec::new(), &mut |id, path| {
-            let profile = &search.profiles[id];
             scratch |= path.iter().any(|header| !header.packs.is_empty());
             sequential.extend(path.iter().all(|header| header.role == Role::Loop).then_some(id));
-            let work = profile.trips.iter().product::<f64>() * profile.scalar;
-            if work > most {
-                (heaviest, most) = (id, work);
-                let vector = path.iter().position(|header| matches!(header.role, Role::Vector { .. }));
-                lanes = vector.map(|position| {
-                    let least_trips = if position + 1 == path.len() && !profile.has_loops { 6.0 } else { 3.0 };
-                    Lanes { statement: id, dimension: path[position].row[&id], least_trips }
-                });
-            }
+            let vector = path.iter().find(|header| matches!(header.role, Role::Vector { .. }));
+            in_lanes = in_lanes.or(vector.filter(|_| Some(id) == heaviest).map(|header| (id, header.row[&id])));
         });
-        let cycles = (search.cost(&[], &tree) + target::ENTRY) / instances;
+        let (cycles, unthreaded) = (search.cost_per_instance(&tree), tree.without_threads());
+        let alone = search.cost_per_instance(&unthreaded);
         log::debug!("{cycles:.3} cycles against {original:.3}: {tree}");
+        let lanes = in_lanes.map(|(statement, dimension)| {
+            let least_trips =
+                search.break_even(&unthreaded, model.statements[statement].loops[dimension], original.max(alone));
+            Lanes { statement, dimension, least_trips }
+        });
         Ok(Self {
             cycles,
             original,
-            alone: search.cost(&[], &tree.without_threads()) / instances,
+            alone,
             hides_loop: sequential.iter().any(|id| search.profiles[*id].hides_counted_loop),
             only_moves: search.profiles.iter().all(|profile| profile.trips.len() <= 1 && profile.is_move()),
-            is_parallel: !sequential.contains(&heaviest),
+            is_parallel: heaviest.is_some_and(|id| !sequential.contains(&id)),
             tree,
             sequential,
             scratch,

@@ -105,6 +105,10 @@ impl Profile {
         Ok(builder.profile)
     }
 
+    pub fn instances(&self) -> f64 {
+        self.trips.iter().product()
+    }
+
     /// Whether it computes nothing, and runs along its arrays.
     pub fn is_move(&self) -> bool {
         self.arithmetic == 0.0 && (0..self.trips.len()).all(|dimension| self.is_plain(dimension)) && !self.has_loops

@@ -16,6 +16,8 @@ use crate::target;
 
 /// After this many statements have been priced, only the source's order of loops is tried.
 const BUDGET: usize = 40_000;
+/// The trip counts at which a schedule is priced again, to find the least that is worth lanes.
+const SHORT_TRIPS: [f64; 7] = [4.0, 6.0, 8.0, 12.0, 16.0, 24.0, 32.0];
 
 pub struct Search<'a, 'c> {
     pub model: &'a Model<'c>,
@@ -51,6 +53,28 @@ impl<'a, 'c> Search<'a, 'c> {
 
     pub fn cost(&self, path: &[Header], tree: &Tree) -> f64 {
         cost::cycles(&self.profiles, path, tree)
+    }
+
+    /// The cycles of a whole tree, per instance of the statement that runs most.
+    pub fn cost_per_instance(&self, tree: &Tree) -> f64 {
+        (self.cost(&[], tree) + target::ENTRY) / self.profiles.iter().map(Profile::instances).fold(1.0, f64::max)
+    }
+
+    /// The fewest iterations of a loop of the model at which a tree costs no more than `cycles` per instance.
+    pub fn break_even(&mut self, tree: &Tree, each: usize, cycles: f64) -> f64 {
+        let places = |id: usize| self.model.statements[id].loops.iter().position(|other| *other == each);
+        let places: Vec<_> = (0..self.profiles.len())
+            .filter_map(|id| places(id).map(|dimension| (id, dimension, self.profiles[id].trips[dimension])))
+            .collect();
+        let assumed = places.iter().map(|place| place.2).fold(0.0, f64::max);
+        let mut cost_at = |trips: f64| {
+            places.iter().for_each(|&(id, dimension, assumed)| self.profiles[id].trips[dimension] = assumed.min(trips));
+            self.cost_per_instance(tree)
+        };
+        let least =
+            SHORT_TRIPS.into_iter().take_while(|trips| *trips < assumed).find(|trips| cost_at(*trips) <= cycles);
+        cost_at(assumed);
+        least.unwrap_or(assumed.min(SHORT_TRIPS[SHORT_TRIPS.len() - 1]))
     }
 
     /// The dimensions of a statement that no band of the path runs over.

@@ -33,7 +33,7 @@ impl Cycle<'_, '_> {
 pub fn propose<'c>(model: &Model<'c>, graph: &Graph<'c>, depth: usize) -> dependence::Result<Vec<Model<'c>>> {
     let mut search = Search::new(model, graph)?;
     let mut statements: Vec<_> = (0..model.statements.len()).collect();
-    let work = |id: &usize| search.profiles[*id].trips.iter().product::<f64>() * search.profiles[*id].scalar;
+    let work = |id: &usize| search.profiles[*id].instances() * search.profiles[*id].scalar;
     let heaviest = statements.iter().copied().max_by(|a, b| work(a).total_cmp(&work(b)));
     let Some(heaviest) = heaviest.filter(|id| model.statements[*id].loops.len() >= depth + 2) else {
         return Ok(vec![]);
