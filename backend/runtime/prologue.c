@@ -76,6 +76,19 @@
 #define UIR_V1_FOLDED(...)
 #define UIR_V1_QUOTE(...) #__VA_ARGS__
 #define UIR_V1_EXPAND(...) UIR_V1_QUOTE(__VA_ARGS__)
+/* A search reads past its end within a page, unless a sanitizer would take that for a fault. */
+#ifdef __has_feature
+#define UIR_V1_HAS(feature) __has_feature(feature)
+#else
+#define UIR_V1_HAS(feature) 0
+#endif
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_HWADDRESS__ || defined __SANITIZE_THREAD__ || \
+    UIR_V1_HAS(address_sanitizer) || UIR_V1_HAS(hwaddress_sanitizer) || UIR_V1_HAS(memory_sanitizer) || \
+    UIR_V1_HAS(thread_sanitizer)
+#define UIR_V1_READS_AHEAD 0
+#else
+#define UIR_V1_READS_AHEAD 1
+#endif
 /* Baseline instructions take the VEX encoding where the compiler's own do: mixing the two is slow. */
 #ifdef __AVX__
 #define UIR_V1_VEX "v"

@@ -112,6 +112,24 @@ fn build_test(stem: &str, macros: &[Macro]) -> Vec<u8> {
     text
 }
 
+/// Whether the fast code sets a result whatever it was before. The user's variable may then have no value yet.
+fn is_only_set(function: &uir::Function, var: uir::VarId) -> bool {
+    let [guard @ uir::Stmt { kind: uir::StmtKind::Version { fast, .. }, .. }] = &function.body[..] else {
+        return false;
+    };
+    !guard.exprs().iter().any(|expr| expr.uses(var))
+        && !uir::Usage::of(fast).read.contains(&var)
+        && always_assigns(fast, var)
+}
+
+fn always_assigns(block: &[uir::Stmt], var: uir::VarId) -> bool {
+    block.iter().any(|stmt| match &stmt.kind {
+        uir::StmtKind::Assign(target, _) => *target == var,
+        uir::StmtKind::Version { fast, fallback, .. } => always_assigns(fast, var) && always_assigns(fallback, var),
+        _ => false,
+    })
+}
+
 /// The text before a region, on one line. It leaves two braces open, and is one statement with what follows.
 fn opening(stem: &str, region: &Lowered, form: Form) -> Vec<u8> {
     let site = &region.site;
@@ -137,7 +155,9 @@ fn opening(stem: &str, region: &Lowered, form: Form) -> Vec<u8> {
             }
             _ => b"(",
         };
-        add(&[open, argument, b"), "]);
+        let is_unread =
+            site.shared.is_empty() && matches!(param, Param::Result(var) if is_only_set(&region.function, *var));
+        add(&[open, if is_unread && open == b"(" { b"0" } else { argument }, b"), "]);
     }
     let same = if has_macros { format!("{stem}_same()") } else { "1".into() };
     let copy = if site.shared.is_empty() { String::new() } else { format!(", {stem}_before = {stem}_frame") };

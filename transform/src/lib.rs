@@ -8,6 +8,7 @@ mod inspect;
 mod lower;
 mod nest;
 mod schedule;
+mod searches;
 mod target;
 mod variants;
 mod verdict;
@@ -69,6 +70,7 @@ pub struct Pass {
 /// From scheduled UIR to UIR with explicit vectors and no `unroll` or `vector` axis.
 pub const LOWERING: &[Pass] = &[
     Pass { name: "jam", run: lower::jam::run },
+    Pass { name: "reuse", run: lower::reuse::run },
     Pass { name: "narrow", run: lower::narrow::run },
     Pass { name: "specialize", run: lower::specialize::run },
     Pass { name: "vectorize", run: lower::vectorize::run },
@@ -120,6 +122,7 @@ fn realize(plain: &Function, variant: Variant, verdicts: &mut Verdicts, fast_mat
     let guard = model.guard(&prepared.function.body)?;
     let mut assumptions = vec![Assumption::Pays(work::pays(&prepared, &model, &choice, guard.rows()))];
     assumptions.extend(guard.assumptions);
+    searches::mark(&mut model, &choice.tree);
     let mut fast = nest::generate(&mut model, legal)?;
 
     for assumption in &mut assumptions {

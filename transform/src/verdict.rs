@@ -94,6 +94,7 @@ impl<'a> Verdicts<'a> {
     pub fn record_schedule(&mut self, model: &Model, tree: &Tree) {
         tree.each_statement(&mut Vec::new(), &mut |id, path| {
             let statement = &model.statements[id];
+            self.record_searches(&statement.body);
             for (position, header) in path.iter().enumerate() {
                 let dimension = header.row[&id];
                 let tile = dimension.checked_sub(statement.own_depth()).map(|number| statement.tiles[number]);
@@ -111,6 +112,17 @@ impl<'a> Verdicts<'a> {
                 let skewed = statement.loops.get(dimension + 1).is_some_and(|inner| model.loops[*inner].lag != 0);
                 verdict.record(header, [moved, skewed], model, &path[position + 1..]);
             }
+        });
+    }
+
+    fn record_searches(&mut self, body: &[uir::Stmt]) {
+        uir::each_stmt(body, &mut |stmt| {
+            let StmtKind::For(uir::For { axis: uir::Axis::Vector { .. }, source: Some(id), .. }) = stmt.kind else {
+                return;
+            };
+            let Some(verdict) = self.loops.get_mut(&id) else { return };
+            verdict.rungs.push(Rung::VectorInner);
+            verdict.actions.push("run in SIMD lanes, and in order where one would leave".into());
         });
     }
 

@@ -30,6 +30,7 @@ pub fn of(expr: &Expr) -> Weight {
                 Some(divisor) if divisor.count_ones() == 1 => weight(0.6, Some(1.0), 2.0),
                 Some(_) if expr.ty.scalar.bytes() < 8 => weight(1.5, Some(4.0), 6.0),
                 Some(_) => weight(1.5, None, 6.0),
+                None if expr.ty.scalar.bytes() < 8 => weight(7.0, Some(20.0), 14.0),
                 None => weight(7.0, None, 14.0),
             }
         }
@@ -42,6 +43,7 @@ pub fn of(expr: &Expr) -> Weight {
             "floor" | "ceil" | "trunc" | "rint" => weight(3.0, Some(1.0), 4.0),
             "fma" if call.routine.relaxed => weight(0.7, Some(0.5), 4.0),
             _ if call.routine.relaxed => weight(25.0, Some(30.0), 40.0),
+            "fmin" | "fmax" | "round" | "nearbyint" => weight(6.0, Some(3.0), 8.0),
             _ if call.routine.exact => weight(6.0, None, 8.0),
             _ => weight(25.0, None, 40.0),
         },

@@ -53,6 +53,11 @@ pub enum ExprKind {
     /// All lanes of an integer vector or mask combined by an associative operator. `Or` of a mask is "any lane".
     /// A result that is a vector of integers has in each lane the fold of an equal run of neighbours.
     Fold(BinaryOp, Box<Expr>),
+    /// In each lane, as an `I32`, how many of the lanes before it are on in a mask.
+    Rank(Box<Expr>),
+    /// A scalar `Bool` that may always be false. If it is true, and one lane of this vector access is within its
+    /// buffer, then loading any of them does no harm. It touches no memory.
+    Readable(Access),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -220,6 +225,11 @@ impl Expr {
     pub fn fold_to(op: BinaryOp, vector: Self, lanes: u32) -> Self {
         let ty = vector.ty.with_lanes(lanes);
         Self::new(ExprKind::Fold(op, Box::new(vector)), ty)
+    }
+
+    pub fn rank(self) -> Self {
+        let ty = self.ty.with_scalar(Scalar::I32);
+        Self::new(ExprKind::Rank(Box::new(self)), ty)
     }
 
     pub fn lane(self, lane: Self) -> Self {

@@ -64,7 +64,7 @@ pub enum StmtKind {
     /// Declares a variable until the end of the block. Blocks that do not enclose one another may declare the same
     /// variable. One that is declared inside a parallel loop is private to the iteration.
     Let(VarId, Expr),
-    /// If the variable is declared outside an enclosing parallel loop, no other iteration of that loop uses it.
+    /// If the variable is declared outside an enclosing loop of independent iterations, no other iteration of that loop uses it.
     Assign(VarId, Expr),
     /// `var = var op value` on a wrapping integer, with an operator that has an [identity](BinaryOp::identity).
     /// Iterations of a parallel loop may all reduce into one variable, by one operator, if none reads it.
@@ -90,7 +90,7 @@ pub enum StmtKind {
         source: Option<LoopId>,
     },
     Labelled(LabelId, Block),
-    /// Continues after the enclosing block with that label. It never leaves a parallel loop or a `Version`.
+    /// Continues after the enclosing block with that label. It never leaves independent iterations or a `Version`.
     Exit(LabelId),
     /// The code stands for the user's C only if this scalar `Bool` holds whenever it is reached, as when an unsigned
     /// counter must not wrap. Running it does nothing; the analysis proves it or makes it an [`Assumption`].
@@ -126,6 +126,7 @@ pub enum Axis {
     /// Independent iterations, this many jammed together as the rows of a register tile.
     Unroll(u32),
     /// Neighbouring iterations in lockstep, statement by statement; at most `limit` at once, if there is one.
+    /// That is a promise about memory only: variables and exits have the effect that they have in order.
     Vector { limit: Option<u32> },
     /// Independent iterations, shared among threads. `work` is an `F64`, evaluated on entry: the estimated
     /// nanoseconds that the whole loop takes on one thread.

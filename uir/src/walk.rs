@@ -15,6 +15,7 @@ macro_rules! listings {
                     ExprKind::Unary(_, a)
                     | ExprKind::Cast { value: a, .. }
                     | ExprKind::Broadcast(a)
+                    | ExprKind::Rank(a)
                     | ExprKind::Fold(_, a) => vec![a],
                     ExprKind::Binary { left: a, right: b, .. }
                     | ExprKind::Compare(_, a, b)
@@ -22,7 +23,9 @@ macro_rules! listings {
                     | ExprKind::Lane(a, b)
                     | ExprKind::Shuffle(a, b, _) => vec![a, b],
                     ExprKind::Select(a, b, c) => vec![a, b, c],
-                    ExprKind::Load(access) => access.index.$iter().chain(access.mask.$deref()).collect(),
+                    ExprKind::Load(access) | ExprKind::Readable(access) => {
+                        access.index.$iter().chain(access.mask.$deref()).collect()
+                    }
                     ExprKind::Call(call) => {
                         call.args.$iter().chain(call.mask.$deref()).chain(call.order.$iter()).collect()
                     }
@@ -299,7 +302,7 @@ pub fn each_access<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Access, boo
 /// Edits every load and store at any depth.
 pub fn rewrite_accesses(block: &mut [Stmt], edit: &mut impl FnMut(&mut Access)) {
     rewrite_exprs(block, &mut |expr| {
-        if let ExprKind::Load(access) = &mut expr.kind {
+        if let ExprKind::Load(access) | ExprKind::Readable(access) = &mut expr.kind {
             edit(access);
         }
     });

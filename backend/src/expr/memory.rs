@@ -5,9 +5,13 @@ use std::slice::from_ref;
 use itertools::Itertools;
 use uir::{Access, BinaryOp, Expr, ExprKind, Isa, Scalar, Type};
 
+use super::packing::is_packed;
 use super::subscript::{Linear, distance, row_major};
 use crate::printer::{Overflow, Printer};
 use crate::value::{Kind, NARROWEST, Value, as_integers, integer, lane_letters, padded_lanes, size};
+
+/// No page is smaller.
+const PAGE_BYTES: i128 = 4096;
 
 /// A vector access, with its lanes as memory holds them.
 struct Place {
@@ -59,6 +63,7 @@ impl Printer<'_> {
                 let run = self.load_run(&advanced(&place.base, 1 - i64::from(ty.lanes)), place.ty, mask.as_ref());
                 self.reverse(&run)
             }
+            (_, Some(mask)) if is_packed(access, &place.linear) => self.load_packed(&place.base, place.ty, mask),
             _ => self.gather_natively(&place).unwrap_or_else(|| self.gather(place)),
         };
         self.convert(&loaded, ty.scalar)
@@ -80,17 +85,35 @@ impl Printer<'_> {
                 let (value, mask) = (self.reverse(&value), place.mask.map(|mask| self.reverse(&mask)));
                 self.store_run(&advanced(&place.base, 1 - i64::from(ty.lanes)), &value, mask.as_ref())
             }
-            _ => self.scatter(place, value),
+            _ => match place.mask.as_ref().filter(|_| is_packed(access, &place.linear)) {
+                Some(mask) => self.store_packed(&place.base, &value, mask),
+                None => self.scatter(place, value),
+            },
         };
         stored.text
     }
 
-    /// The address is computed as an integer, because it may lie outside the array.
     pub fn prefetch(&mut self, access: &Access) -> String {
+        let offset = row_major(&self.function[access.buffer], &access.index);
+        format!("__builtin_prefetch((void *){})", self.address(access, &offset))
+    }
+
+    /// Whether all lanes lie in one page.
+    pub fn readable(&mut self, access: &Access) -> Value {
         let buffer = &self.function[access.buffer];
-        let offset = self.with_overflow(Overflow::Wraps, &row_major(buffer, &access.index));
-        let name = self.buffer_name(access.buffer);
-        format!("__builtin_prefetch((void *)((unsigned long){name} + {offset} * sizeof *{name}))")
+        let (linear, bytes) = (Linear::offset(buffer, &access.index), i128::from(buffer.element.bytes()));
+        let lanes = access.index.iter().map(|subscript| subscript.ty.lanes).max().unwrap_or(1);
+        let Some(stride) = linear.constant_stride() else { return Value::int(0, Scalar::Bool) };
+        let reach = stride * i128::from(lanes - 1) * bytes;
+        let (first, room) = (self.address(access, &linear.base), PAGE_BYTES - bytes - reach.abs());
+        let place = format!("(long)(({first} - {}) % {PAGE_BYTES})", (-reach).clamp(0, PAGE_BYTES));
+        Value::new(format!("(UIR_V1_READS_AHEAD && {place} <= {})", room.max(-1)), Scalar::Bool)
+    }
+
+    /// An address as an integer, because it may lie outside the array.
+    fn address(&mut self, access: &Access, offset: &Expr) -> String {
+        let (offset, name) = (self.with_overflow(Overflow::Wraps, offset), self.buffer_name(access.buffer));
+        format!("((unsigned long){name} + {offset} * sizeof *{name})")
     }
 
     /// SSE2 has no general shuffle of bytes or words.
@@ -129,7 +152,7 @@ impl Printer<'_> {
         format!("if {all} {{\n{whole}\nreturn;\n}}\n{}", self.for_each_lane(Some(mask), mask.ty().lanes, element))
     }
 
-    fn load_run(&mut self, base: &Value, ty: Type, mask: Option<&Value>) -> Value {
+    pub fn load_run(&mut self, base: &Value, ty: Type, mask: Option<&Value>) -> Value {
         let Some(mask) = mask else { return self.load_whole_run(base, ty) };
         self.apply("load_masked", ty, &[base.clone(), mask.clone()], |printer, params| {
             let (base, mask, name) = (&params[0], &params[1], printer.type_name(ty));
@@ -156,7 +179,7 @@ impl Printer<'_> {
         })
     }
 
-    fn store_run(&mut self, base: &Value, value: &Value, mask: Option<&Value>) -> Value {
+    pub fn store_run(&mut self, base: &Value, value: &Value, mask: Option<&Value>) -> Value {
         let Some(mask) = mask else { return self.store_whole_run(base, value) };
         let ty = value.ty();
         self.apply("store_masked", Kind::Void, &[base.clone(), value.clone(), mask.clone()], |printer, params| {

@@ -6,6 +6,7 @@ mod convert;
 mod lanes;
 mod mask;
 mod memory;
+mod packing;
 mod relaxed;
 mod rows;
 mod subscript;
@@ -14,7 +15,7 @@ mod widening;
 pub use call::sets_errno;
 pub use rows::entry;
 pub use subscript::row_major;
-use uir::{BinaryOp, CompareOp, Expr, ExprKind, Scalar, UnaryOp, VarId};
+use uir::{BinaryOp, CompareOp, Expr, ExprKind, Scalar, Type, UnaryOp, VarId};
 
 use crate::printer::{Binding, Overflow, Printer};
 use crate::value::{Kind, Value, scalar_name};
@@ -50,6 +51,11 @@ impl Printer<'_> {
             }
             ExprKind::Select(condition, then, otherwise) => self.select_expr(condition, then, otherwise),
             ExprKind::Load(access) => self.load(access, ty),
+            ExprKind::Rank(mask) => {
+                let mask = self.expr(mask);
+                self.rank(&mask, ty)
+            }
+            ExprKind::Readable(access) => self.readable(access),
             ExprKind::Call(call) => self.call(call, ty),
             ExprKind::Broadcast(value) => {
                 let value = self.expr(value);
@@ -67,16 +73,20 @@ impl Printer<'_> {
                 let [low, high] = self.exprs([low, high]);
                 self.shuffle(&low, &high, picks)
             }
-            ExprKind::Fold(op, vector) => {
-                if let Some(sums) =
-                    (*op == BinaryOp::Add && ty.is_vector()).then(|| self.widening_sums(vector, ty)).flatten()
-                {
-                    return sums;
-                }
-                let vector = self.expr(vector);
-                if ty.is_vector() { self.fold_runs(*op, vector, ty.lanes) } else { self.fold(*op, vector) }
-            }
+            ExprKind::Fold(op, vector) => self.fold_expr(*op, vector, ty),
         }
+    }
+
+    fn fold_expr(&mut self, op: BinaryOp, vector: &Expr, ty: Type) -> Value {
+        let special = match op {
+            _ if !ty.is_vector() => self.fold_of_mask(op, vector),
+            BinaryOp::Add => self.widening_sums(vector, ty),
+            _ => None,
+        };
+        special.unwrap_or_else(|| {
+            let vector = self.expr(vector);
+            if ty.is_vector() { self.fold_runs(op, vector, ty.lanes) } else { self.fold(op, vector) }
+        })
     }
 
     fn exprs<const N: usize>(&mut self, exprs: [&Expr; N]) -> [Value; N] {

@@ -82,7 +82,7 @@ impl Printer<'_> {
         let mut read = |expr: &Expr| expr.as_var().into_iter().for_each(|var| note(var, Use::Read));
         each_expr(block, &mut |expr| {
             read(expr);
-            if let ExprKind::Load(access) = &expr.kind {
+            if let ExprKind::Load(access) | ExprKind::Readable(access) = &expr.kind {
                 buffers.insert(access.buffer);
             }
         });

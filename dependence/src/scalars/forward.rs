@@ -42,10 +42,10 @@ impl Formulas {
                 let (mut taken, mut skipped) = (self.clone(), self.clone());
                 taken.block(then);
                 skipped.block(otherwise);
-                for (var, before) in std::mem::take(&mut self.known) {
+                for var in std::mem::take(&mut self.known).into_keys() {
                     let (Some(a), Some(b)) = (taken.known.remove(&var), skipped.known.remove(&var)) else { continue };
-                    if a == before && b == before {
-                        self.known.insert(var, before);
+                    if a == b {
+                        self.known.insert(var, a);
                     } else {
                         self.define(var, Expr::select(condition.clone(), a, b).simplified());
                     }

@@ -27,7 +27,7 @@ pub fn run(function: &mut Function, block: &mut Block) {
 }
 
 /// Collects the variables that the block may read before it has set them.
-fn exposed(block: &[Stmt], set: &mut BTreeSet<VarId>, incoming: &mut BTreeSet<VarId>) {
+pub fn exposed(block: &[Stmt], set: &mut BTreeSet<VarId>, incoming: &mut BTreeSet<VarId>) {
     for stmt in block {
         for expr in stmt.exprs() {
             expr.walk(&mut |expr| incoming.extend(expr.as_var().filter(|var| !set.contains(var))));

@@ -1,6 +1,7 @@
 //! Rewrites of scalar variables that expose a region's parallelism. Each keeps the meaning of the function.
 
 mod borders;
+mod cursors;
 mod forward;
 mod hand_over;
 mod inductions;
@@ -8,6 +9,7 @@ mod last_values;
 mod partial_sums;
 pub(crate) mod reductions;
 mod webs;
+mod wrap_around;
 
 use std::collections::BTreeSet;
 
@@ -48,11 +50,15 @@ impl Prepared {
             }
         }
         inductions::run(&mut function, &mut body);
+        wrap_around::run(&mut function, &mut body);
         forward::run(&mut body, &invariant);
         webs::run(&mut function, &mut body);
         last_values::run(&mut function, &mut body);
         webs::run(&mut function, &mut body);
+        cursors::run(&mut body);
         reductions::run(&mut body);
+        let read = uir::Usage::of(&body).read;
+        incoming.retain(|(copy, _)| read.contains(copy));
         function.body = body;
         Self { function, incoming, invariant, recurrences: BTreeSet::new(), borders: BTreeSet::new() }
     }

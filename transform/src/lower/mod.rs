@@ -3,6 +3,7 @@
 pub mod interleave;
 pub mod jam;
 pub mod narrow;
+pub mod reuse;
 pub mod specialize;
 pub mod sweep;
 pub mod vectorize;

@@ -1,11 +1,14 @@
 //! The ways in which a loop, or a few together, can open a subtree: in order, on threads, in lanes or as a register
 //! tile.
 
+use dependence::{Loop, Private};
 use isl::Result;
 use itertools::Itertools;
+use uir::{Axis, For};
 
 use super::search::{Candidate, Search};
 use super::tree::{Header, Role, Row, Tree};
+use crate::lower::vectorize;
 use crate::target;
 
 /// A packed value must be read this many times for the copy to pay.
@@ -127,12 +130,12 @@ impl Search<'_, '_> {
 
     /// Lanes for an innermost loop whose dependences either survive lockstep or reach further than a strip.
     fn lockstep(&self, candidate: &Candidate, lanes: u32) -> Result<Option<Header>> {
-        let mut nearest = i64::MAX;
+        let (mut nearest, carries) = (i64::MAX, std::cell::LazyCell::new(|| self.lanes_can_carry(&candidate.row)));
         for open in &candidate.carried {
-            if !open.edge.in_memory || open.edge.commutes {
+            if open.edge.commutes || (!open.edge.in_memory && !*carries) {
                 return Ok(None);
             }
-            if !(open.edge.survives_lockstep && open.edge.source <= open.edge.sink) {
+            if open.edge.in_memory && !(open.edge.survives_lockstep && open.edge.source <= open.edge.sink) {
                 nearest = nearest.min(self.constraints.nearest(open, &candidate.row)?);
             }
         }
@@ -141,6 +144,19 @@ impl Search<'_, '_> {
         let aligned = nearest % strip == 0 || nearest > (8 * lanes).into();
         let limit = (nearest < i64::MAX).then_some(strip as u32);
         Ok((strip > 1 && aligned).then(|| Header::new(&candidate.row, 1, Role::Vector { limit })))
+    }
+
+    /// Whether the variables that an innermost loop carries all have a form that lanes can pass on.
+    fn lanes_can_carry(&self, row: &Row) -> bool {
+        let Some((first, dimension)) = row.first_key_value() else { return false };
+        let is_inside = |private: &&Private| row.get(&private.statements[0]).is_some_and(|own| *own < private.depth);
+        let declarations = self.model.privates.iter().filter(is_inside).map(|private| private.declaration.clone());
+        let body = declarations.chain(row.keys().flat_map(|id| self.model.statements[*id].body.clone())).collect();
+        let Loop { var, start, end, .. } = self.model.loops[self.model.statements[*first].loops[*dimension]].clone();
+        vectorize::accepts(
+            &self.model.function,
+            &For { var, start, end, step: 1, axis: Axis::Loop, body, source: None },
+        )
     }
 
     /// Marks, in a band over strips of lanes, the loads that every strip repeats often.

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use dependence::{Dependence, Graph, Kind, Mode, Model, Place, Private};
 use isl::Map;
-use uir::StmtKind;
+use itertools::Itertools;
 
 use super::tree::{Header, Role, Tree, points};
 use crate::verdict::Decline;
@@ -67,8 +67,10 @@ fn keeps<'c>(
             Role::Vector { limit } if [source, sink].iter().all(|id| paths[*id].len() == depth + 1) => {
                 let [nearest, _] = carried.deltas().constant_bounds(depth)?;
                 let apart = limit.is_some_and(|limit| nearest >= Some(limit.into()));
-                matches!(dependence.place, Place::Buffer(_))
-                    && (apart || ((precedes || source == sink) && survives_lockstep(model, dependence)))
+                // Lanes give variables the values that they have in order.
+                matches!(dependence.place, Place::Variable(_))
+                    || apart
+                    || ((precedes || source == sink) && survives_lockstep(model, dependence))
             }
             _ => false,
         };
@@ -102,14 +104,22 @@ pub fn feeds(model: &Model, dependence: &Dependence, (id, number): (usize, usize
 }
 
 /// Whether lanes keep a dependence between iterations, given that its statements run in its order: each statement
-/// finishes in all lanes before the next starts, and a lone store comes after all the loads of its statement.
+/// finishes in all lanes before the next starts, and so does each access of a statement without loops.
 pub fn survives_lockstep(model: &Model, dependence: &Dependence) -> bool {
-    let body = &model.statements[dependence.source.0].body;
-    let mut stores = Vec::new();
-    uir::each_stmt(body, &mut |stmt| stores.push(matches!(stmt.kind, StmtKind::Store(..))));
-    let lone_store = stores.pop() == Some(true) && !stores.contains(&true) && !uir::has_loop(body);
-    matches!(dependence.place, Place::Buffer(_))
-        && (dependence.source.0 != dependence.sink.0 || (dependence.kind == Kind::Anti && lone_store))
+    let statement = &model.statements[dependence.source.0];
+    let places = |number: usize| {
+        let (reference, mut found) = (&statement.references[number], Vec::new());
+        uir::each_access(&statement.body, &mut |access, written| {
+            let is_same = reference.place == Place::Buffer(access.buffer) && reference.index == access.index;
+            found.push(is_same && written == (reference.mode == Mode::Write));
+        });
+        found.into_iter().positions(|is_same| is_same).minmax().into_option()
+    };
+    let is_in_order = || {
+        let places = places(dependence.source.1).zip(places(dependence.sink.1));
+        !uir::has_loop(&statement.body) && places.is_some_and(|((_, last), (first, _))| last <= first)
+    };
+    matches!(dependence.place, Place::Buffer(_)) && (dependence.source.0 != dependence.sink.0 || is_in_order())
 }
 
 /// Whether a private place still has to be declared below the end of `path`.
@@ -140,7 +150,7 @@ pub fn admits(model: &Model, path: &[Header], header: &Header) -> bool {
     let references = || row.keys().flat_map(|id| &model.statements[*id].references);
     let shared = references().filter(|reference| pending.iter().all(|private| private.place != reference.place));
     let mut reduced = shared.filter(|reference| matches!(reference.mode, Mode::Reduce(_)));
-    let pure = header.role == Role::Loop
+    let pure = matches!(header.role, Role::Loop | Role::Vector { .. })
         || reduced
             .all(|reduction| references().all(|other| other.place != reduction.place || other.mode == reduction.mode));
     let in_registers = matches!(header.role, Role::Unroll(_) | Role::Vector { .. });

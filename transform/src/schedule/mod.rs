@@ -75,8 +75,10 @@ impl Choice {
             let vector = path.iter().find(|header| matches!(header.role, Role::Vector { .. }));
             in_lanes = in_lanes.or(vector.filter(|_| Some(id) == heaviest).map(|header| (id, header.row[&id])));
         });
-        let (cycles, unthreaded) = (search.cost_per_instance(&tree), tree.without_threads());
-        let alone = search.cost_per_instance(&unthreaded);
+        let searches = in_lanes.is_none() && heaviest.is_some_and(|id| search.profiles[id].searches);
+        let gain = if searches { crate::searches::GAIN } else { 1.0 };
+        let (cycles, unthreaded) = (search.cost_per_instance(&tree) / gain, tree.without_threads());
+        let alone = search.cost_per_instance(&unthreaded) / gain;
         log::debug!("{cycles:.3} cycles against {original:.3}: {tree}");
         let lanes = in_lanes.map(|(statement, dimension)| {
             let least_trips =

@@ -45,6 +45,8 @@ pub struct Profile {
     /// Whether it has a loop whose trip count comes from data.
     pub diverges: bool,
     pub hides_counted_loop: bool,
+    /// Whether it has a loop with an exit that can get lanes of its own.
+    pub searches: bool,
 }
 
 /// The accesses of a statement that have one subscript.
@@ -199,6 +201,7 @@ impl Builder<'_, '_> {
                     self.profile.diverges |= !fixed;
                     self.profile.hides_counted_loop |= !uir::escapes(&each.body);
                     self.profile.has_loops = true;
+                    self.profile.searches |= crate::searches::is_search(self.model, each);
                     repeats *= each.trips().as_int().map_or(UNKNOWN_TRIPS, |trips| trips as f64);
                     self.profile.inner_latency += repeats * if uir::escapes(&each.body) { ROUND_LATENCY } else { 3.0 };
                 }
@@ -259,7 +262,7 @@ impl Builder<'_, '_> {
     }
 
     fn strides(&self, access: &Access) -> Vec<Option<f64>> {
-        let offset = self.model.offset(access.buffer, &access.index);
+        let offset = self.model.offset(access.buffer, &self.following_cursors(&access.index));
         let size = |slope: Polynomial| {
             slope.terms().map(|(monomial, k)| k as f64 * self.assumed.powi(monomial.len() as i32)).sum()
         };
@@ -291,6 +294,24 @@ impl Builder<'_, '_> {
             );
         }
         strides
+    }
+
+    /// Lanes pack and unpack at a cursor much as if it were the innermost counter.
+    fn following_cursors(&self, index: &[Expr]) -> Vec<Expr> {
+        let mut index = index.to_vec();
+        uir::each_stmt(&self.statement.body, &mut |stmt| match (
+            &stmt.kind,
+            self.counters[..self.statement.own_depth()].last(),
+        ) {
+            (StmtKind::Reduce(var, uir::BinaryOp::Add, step), Some(counter))
+                if step.as_int() == Some(1) && !self.usage.declared.contains(var) =>
+            {
+                let counter = self.model.function.read(*counter).cast_exact(step.ty.scalar);
+                index.iter_mut().for_each(|subscript| *subscript = subscript.with(*var, &counter));
+            }
+            _ => {}
+        });
+        index
     }
 
     /// Whether an expression reads a variable that may change from one step of a dimension to the next.

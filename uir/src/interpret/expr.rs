@@ -55,6 +55,14 @@ impl Machine<'_> {
                 let elements = &self.buffers[access.buffer.0 as usize].elements;
                 places.into_iter().map(|place| place.map_or(zero, |place| elements[place])).collect()
             }
+            ExprKind::Rank(mask) => {
+                let mask = self.eval(mask)?;
+                (0..lanes).map(|lane| Number::Int(mask[..lane].iter().map(|on| on.int()).sum())).collect()
+            }
+            ExprKind::Readable(access) => match self.places(access) {
+                Err(Error::OutOfBounds { .. }) => vec![Number::Int(0)],
+                places => places.map(|_| vec![TRUE])?,
+            },
             ExprKind::Call(call) => self.call(call, expr.ty)?,
             ExprKind::Broadcast(value) => self.eval(value)?.repeat(lanes),
             ExprKind::Ramp { base, stride } => {

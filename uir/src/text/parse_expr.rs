@@ -181,6 +181,8 @@ impl<'a> Parser<'a> {
                 let (base, stride) = self.before(",", |p| p.pair(","))?;
                 Ok(Expr::ramp(base, stride, self.integer()?))
             }
+            "rank" => self.expr().map(Expr::rank),
+            "readable" => self.access().map(|(access, _)| Expr::new(ExprKind::Readable(access), Scalar::Bool)),
             "lane" => Ok(self.before(",", Self::expr)?.lane(self.expr()?)),
             "shuffle" => {
                 let (a, b) = self.before(",", |p| p.pair(","))?;

@@ -81,6 +81,8 @@ impl Printer<'_> {
                 return (format!("{} ? {then} : {otherwise}", self.operand(condition, SELECT + 1, None)), SELECT);
             }
             ExprKind::Load(access) => self.access(access),
+            ExprKind::Rank(mask) => format!("rank({})", self.expr(mask)),
+            ExprKind::Readable(access) => format!("readable({})", self.access(access)),
             ExprKind::Call(call) => self.call(call),
             ExprKind::Broadcast(value) => format!("broadcast({}, {})", self.expr(value), expr.ty.lanes),
             ExprKind::Ramp { base, stride } => format!("ramp({}, {})", self.arguments(base, stride), expr.ty.lanes),

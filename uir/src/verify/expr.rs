@@ -49,6 +49,14 @@ impl Verifier<'_> {
                 self.pair(then, otherwise)?
             }
             ExprKind::Load(access) => self.access(access)?,
+            ExprKind::Rank(mask) => {
+                self.expect(mask, Type { scalar: Scalar::Bool, lanes }, "the operand of a rank")?;
+                vector(expr.ty.with_scalar(Scalar::I32))?
+            }
+            ExprKind::Readable(access) => {
+                require!(access.mask.is_none(), "a test for readable lanes has a mask");
+                vector(self.access(access)?).map(|_| Scalar::Bool.into())?
+            }
             ExprKind::Call(call) => self.call(call, expr.ty)?,
             ExprKind::Broadcast(value) => {
                 self.expect(value, scalar, "the operand of a broadcast")?;

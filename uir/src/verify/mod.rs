@@ -10,7 +10,7 @@
 //! - Variables, buffers and labels exist, are used only in their scope, and are not declared again inside it.
 //! - Only `Local` buffers are allocated.
 //! - Nothing assigns a value parameter or a counter.
-//! - An exit leaves no parallel loop (one whose axis is not `Loop`) and no `Version`.
+//! - An exit leaves no independent loop (one whose axis is neither `Loop` nor `Vector`) and no `Version`.
 //!
 //! Types:
 //! - Every expression has the type that its operands give it, and every operator takes its operands' type.
@@ -24,7 +24,7 @@
 //!
 //! Loops:
 //! - A counter is a scalar integer, a step is not zero, an unroll factor is 1 to [`MAX_LANES`], a lane limit not zero.
-//! - A parallel loop that reduces into an outer variable does so by one operator, and does not otherwise use it.
+//! - An independent loop that reduces into an outer variable does so by one operator, and does not otherwise use it.
 //! - No thread loop is inside a vector loop, or inside the fast code of a version on an instruction set.
 //! - A vector loop holds only scalar code. A local loop is inside a global one.
 //!

@@ -92,7 +92,7 @@ impl<'a> Verifier<'a> {
             Axis::Unroll(rows) => require!((1..=MAX_LANES).contains(rows), "the unroll factor is not 1 to {MAX_LANES}"),
             Axis::Vector { limit } => {
                 require!(*limit != Some(0), "the limit on lanes is zero");
-                place.in_vector = true;
+                return self.block(body, Place { in_vector: true, ..self.place }, Some(Entity::Variable(*var)));
             }
             Axis::Thread { work } => {
                 self.expect(work, Scalar::F64, "the estimate of work")?;

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use uir::{Access, Axis, BinaryOp, Block, Expr, ExprKind, For, Function, Scalar, Stmt, StmtKind, Usage, VarId};
 
-use super::vectorize::Variance;
+use super::vectorize::{Variance, recurrent};
 use ranges::{Range, Ranges, hull};
 
 /// The signed and the unsigned type of each width that is tried.
@@ -25,8 +25,12 @@ pub fn run(function: &mut Function) {
 }
 
 fn narrow(function: &mut Function, each: &mut For) {
+    // Carried variables are recognised by their form.
+    if !recurrent(&each.body).is_empty() {
+        return;
+    }
     clamps::run(&mut each.body);
-    let (ranges, variance) = (Ranges::of(&each.body), Variance::of(&each.body, each.var));
+    let (ranges, variance) = (Ranges::of(&each.body), Variance::of(&each.body, [each.var]));
     let mut declared = BTreeSet::new();
     uir::each_stmt(&each.body, &mut |stmt| {
         declared.extend(stmt.target().filter(|_| matches!(stmt.kind, StmtKind::Let(..))));

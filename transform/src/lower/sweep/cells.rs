@@ -169,7 +169,7 @@ impl<'a> Cells<'a> {
     }
 }
 
-fn unconditional_loads<'a>(expr: &'a Expr, loads: &mut Vec<&'a Access>) {
+pub fn unconditional_loads<'a>(expr: &'a Expr, loads: &mut Vec<&'a Access>) {
     match &expr.kind {
         ExprKind::Select(condition, ..) if !condition.ty.is_vector() => return unconditional_loads(condition, loads),
         ExprKind::Load(access) => loads.push(access),

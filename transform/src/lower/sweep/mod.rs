@@ -12,7 +12,7 @@ use uir::{Axis, BinaryOp, Block, CompareOp, Expr, For, Function, StmtKind};
 
 use super::{Writer, each_loop};
 use cells::Cells;
-pub use cells::{Aliases, in_lane, is_strided, offsets};
+pub use cells::{Aliases, in_lane, is_strided, offsets, replace_load, unconditional_loads};
 
 pub fn run(function: &mut Function) {
     let aliases = Aliases::of(&function.body);

@@ -7,8 +7,16 @@ use uir::{BinaryOp, Block, CompareOp, Expr, ExprKind, For, Scalar, Stmt, StmtKin
 use super::variance::Variance;
 use crate::lower::{Writer, offset};
 
-/// `counter` is `base` in the strip's first lane, and rises by one through its `width` lanes.
-pub fn expose(writer: &mut Writer, body: &mut Block, counter: VarId, base: &Expr, width: u32) -> Variance {
+/// `counter` is `base` in the strip's first lane, and rises by one through its `width` lanes. The `varying`
+/// variables differ between lanes too.
+pub fn expose(
+    writer: &mut Writer,
+    body: &mut Block,
+    counter: VarId,
+    varying: &[VarId],
+    base: &Expr,
+    width: u32,
+) -> Variance {
     uir::expand_stmts(body, &mut |mut stmt| {
         let mut out = Block::new();
         match stmt.kind {
@@ -22,7 +30,7 @@ pub fn expose(writer: &mut Writer, body: &mut Block, counter: VarId, base: &Expr
         out
     });
     loop {
-        let variance = Variance::of(body, counter);
+        let variance = Variance::of(body, varying.iter().copied().chain([counter]));
         let mut settled = true;
         uir::expand_stmts(body, &mut |stmt| match stmt.kind {
             StmtKind::For(each) if variance.expr(&each.start) || variance.expr(&each.end) => {

@@ -6,8 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use uir::{BinaryOp, Block, Expr, ExprKind, For, LabelId, Scalar, Stmt, StmtKind, Type, UnaryOp, Usage, VarId};
+use uir::{BinaryOp, Block, Expr, ExprKind, For, LabelId, Stmt, StmtKind, Type, UnaryOp, Usage, VarId};
 
+use super::carried::{Carried, Cursor};
 use super::liveness::Blends;
 use super::variance::Variance;
 use super::{Shape, branches, tidy};
@@ -48,7 +49,11 @@ pub struct Strip<'a> {
     pub variance: Variance,
     /// The vectors of each variable that differs between lanes.
     pub variables: BTreeMap<VarId, Vec<VarId>>,
-    declared: BTreeSet<VarId>,
+    pub declared: BTreeSet<VarId>,
+    pub carried: &'a Carried,
+    pub cursors: BTreeMap<VarId, Vec<Cursor>>,
+    /// Per variable from outside that lanes assign, the iteration that did so last.
+    pub stamps: BTreeMap<VarId, VarId>,
     body: Rc<Block>,
     blends: Blends,
     masks: Vec<Mask>,
@@ -59,10 +64,11 @@ pub struct Strip<'a> {
 }
 
 impl<'a> Strip<'a> {
-    pub fn new(mut writer: Writer<'a>, each: &For, shape: Shape) -> Self {
+    pub fn new(mut writer: Writer<'a>, each: &For, carried: &'a Carried, shape: Shape) -> Self {
         let (base, mut body) = (writer.function.copy_variable(each.var), each.body.clone());
         let first = writer.function.read(base);
-        let variance = branches::expose(&mut writer, &mut body, each.var, &first, shape.width());
+        let varying: Vec<_> = carried.varying().collect();
+        let variance = branches::expose(&mut writer, &mut body, each.var, &varying, &first, shape.width());
         Self {
             writer,
             shape,
@@ -76,6 +82,9 @@ impl<'a> Strip<'a> {
             masks: vec![],
             partials: BTreeMap::new(),
             fresh: None,
+            carried,
+            cursors: BTreeMap::new(),
+            stamps: BTreeMap::new(),
         }
     }
 
@@ -127,7 +136,9 @@ impl<'a> Strip<'a> {
         let mut out = Block::new();
         for stmt in block {
             self.writer.span = stmt.span;
-            self.stmt(stmt, &mut out);
+            if !self.carry(stmt, &mut out) {
+                self.stmt(stmt, &mut out);
+            }
         }
         out
     }
@@ -148,9 +159,6 @@ impl<'a> Strip<'a> {
             }
             StmtKind::Reduce(var, op, value) if !self.declared.contains(var) => {
                 parts.for_each(|part| self.reduce(*var, *op, value, part, out));
-            }
-            StmtKind::Assign(var, value) if !uniform => {
-                parts.for_each(|part| self.assign_outside(*var, value, part, out))
             }
             StmtKind::Store(access, value) if !uniform => {
                 // All loads come before any store, as they would in one wide vector.
@@ -198,19 +206,6 @@ impl<'a> Strip<'a> {
         }
     }
 
-    /// Assigns a scalar from outside the loop, from the one lane that is active.
-    fn assign_outside(&mut self, var: VarId, value: &Expr, part: u32, out: &mut Block) {
-        let (vector, lane) = (self.vector(value, part), self.writer.function.add_variable("lane", Scalar::I64));
-        let (vector, number) = (self.writer.bind(out, "value", vector), self.writer.function.read(lane));
-        let active = self.mask(part).map_or(Expr::boolean(true), |mask| mask.lane(number.clone()));
-        let copy = self.writer.stmt(StmtKind::If(
-            active,
-            vec![self.writer.stmt(StmtKind::Assign(var, vector.lane(number)))],
-            vec![],
-        ));
-        out.push(self.writer.counted(lane, [Expr::index(0), Expr::index(self.shape.lanes.into())], 1, vec![copy]));
-    }
-
     fn branch(&mut self, condition: &Expr, [then, otherwise]: [&Block; 2], out: &mut Block) {
         let (condition, sides) = match &condition.kind {
             ExprKind::Unary(UnaryOp::Not, opposite) => (&**opposite, [(then, true), (otherwise, false)]),
@@ -244,6 +239,7 @@ impl<'a> Strip<'a> {
             let writes = match &stmt.kind {
                 StmtKind::Store(access, _) => !access.index.iter().any(|subscript| self.variance.expr(subscript)),
                 StmtKind::Assign(var, _) => !self.variance.variable(*var) && !declared.contains(var),
+                StmtKind::Exit(label) => !self.variance.label(*label) && uir::escapes(block),
                 _ => false,
             };
             writes || stmt.exprs().iter().any(|expr| expr.any(&|expr| expr.is_guarded() && !self.variance.expr(expr)))

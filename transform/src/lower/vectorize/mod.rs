@@ -2,10 +2,13 @@
 //! strips: a few vectors of neighbouring iterations, statement by statement.
 
 mod branches;
+mod carried;
 mod control;
 mod liveness;
 mod partials;
+mod restart;
 mod shape;
+mod slice;
 mod tidy;
 mod values;
 mod variance;
@@ -18,7 +21,10 @@ use uir::{Axis, BinaryOp, Block, CompareOp, Expr, For, Function, Isa, Scalar, St
 use super::sweep::Aliases;
 use super::{Writer, each_loop, offset};
 use crate::target;
+use carried::Carried;
+pub use carried::recurrent;
 use control::Strip;
+use restart::Probe;
 use shape::Shape;
 pub use variance::Variance;
 
@@ -56,21 +62,49 @@ fn known_trips(function: &Function, each: &For) -> Option<u32> {
     u32::try_from(trips).ok().filter(|_| plain && !each.start.any(&unsteady) && !each.end.any(&unsteady))
 }
 
-fn vectorize(mut writer: Writer, mut each: For, limit: Option<u32>, isa: Isa, aliases: &Aliases, out: &mut Block) {
-    let (start, trips) = (each.start.clone(), known_trips(writer.function, &each));
-    let shape = is_supported(&each.body).then(|| {
-        writer.normalize(out, &mut each);
-        let limit = limit.into_iter().chain(trips.and_then(u32::checked_next_power_of_two)).min();
-        shape::choose(writer.function, &each, limit, isa)
+/// A loop in the form that lanes run.
+struct Exposed {
+    each: For,
+    probe: Option<Probe>,
+    carried: Carried,
+}
+
+impl Exposed {
+    fn new(function: &mut Function, each: &For, aliases: &Aliases) -> Option<Self> {
+        let mut each = is_supported(&each.body).then(|| each.clone())?;
+        let probe = if uir::escapes(&each.body) { Some(Probe::split(function, &mut each, aliases)?) } else { None };
+        let carried = Carried::expose(function, &mut each.body, each.var, aliases)?;
+        Some(Self { each, probe, carried })
+    }
+}
+
+/// Whether a loop would get lanes, as far as its variables and exits go.
+pub fn accepts(function: &Function, each: &For) -> bool {
+    Exposed::new(&mut function.clone(), each, &Aliases::of(&[])).is_some()
+}
+
+fn vectorize(mut writer: Writer, mut original: For, limit: Option<u32>, isa: Isa, aliases: &Aliases, out: &mut Block) {
+    let (start, trips) = (original.start.clone(), known_trips(writer.function, &original));
+    let limit = limit.into_iter().chain(trips.and_then(u32::checked_next_power_of_two)).min();
+    writer.normalize(out, &mut original);
+    let planned = Exposed::new(writer.function, &original, aliases).and_then(|exposed| {
+        let mut all = exposed.each.clone();
+        all.body.extend(exposed.probe.iter().flat_map(|probe| probe.body.clone()));
+        Some((shape::choose(writer.function, &all, &exposed.carried, limit, isa)?, exposed))
     });
-    let Some(shape) = shape.flatten() else { return out.push(writer.stmt(StmtKind::For(each))) };
+    let Some((shape, Exposed { mut each, probe, carried })) = planned else {
+        return out.push(writer.stmt(StmtKind::For(original)));
+    };
     if isa != Isa::Avx512 {
         widen_results(writer.function, &mut each.body, shape.counter);
     }
-    let mut strip = Strip::new(writer, &each, shape);
+    let mut strip = Strip::new(writer, &each, &carried, shape);
+    if let Some(probe) = probe {
+        return out.extend(probe.restartable(&mut strip, original));
+    }
     let strips = match trips.filter(|trips| trips % shape.width() == 0 && trips / shape.width() <= MOST_WRITTEN_OUT) {
         Some(trips) => written_out(&mut strip, &start, trips),
-        None => looped(&mut strip, each, isa, aliases),
+        None => looped(&mut strip, &each, original, isa, aliases),
     };
     let [before, after] = strip.around();
     out.extend([before, strips, after].concat());
@@ -88,7 +122,7 @@ fn written_out(strip: &mut Strip, start: &Expr, trips: u32) -> Block {
 }
 
 /// A loop over whole strips. What is left runs under a mask, as a strip that overlaps the last, or else in order.
-fn looped(strip: &mut Strip, each: For, isa: Isa, aliases: &Aliases) -> Block {
+fn looped(strip: &mut Strip, exposed: &For, each: For, isa: Isa, aliases: &Aliases) -> Block {
     let (width, mut out) = (strip.shape.width(), Block::new());
     let whole = Expr::binary(BinaryOp::And, each.trips(), Expr::index(-i64::from(width)));
     let rest = strip.writer.bind(&mut out, "rest", Expr::exact(BinaryOp::Add, each.start.clone(), whole).simplified());
@@ -101,7 +135,10 @@ fn looped(strip: &mut Strip, each: For, isa: Isa, aliases: &Aliases) -> Block {
     });
     let is_left = Expr::compare(CompareOp::Lt, rest.clone(), each.end.clone());
     let in_order = StmtKind::For(For { start: rest.clone(), ..each.clone() });
-    let last = if target::registers(isa).masked_from.is_some_and(|bytes| bytes <= narrowest) {
+    let is_masked = target::registers(isa).masked_from.is_some_and(|bytes| bytes <= narrowest);
+    let last = if is_masked && strip.shape.parts > 1 {
+        StmtKind::If(is_left, one_by_one(strip, exposed, rest), vec![])
+    } else if is_masked {
         let base = strip.writer.stmt(StmtKind::Let(strip.base, rest));
         StmtKind::If(is_left, [vec![base], strip.partial(&each.end)].concat(), vec![])
     } else if isa != Isa::Baseline && can_repeat(&each.body, aliases) {
@@ -116,11 +153,22 @@ fn looped(strip: &mut Strip, each: For, isa: Isa, aliases: &Aliases) -> Block {
     out
 }
 
+/// The vectors of a partial strip in turn. That is less code, and no load has all its lanes off, which can be slow.
+fn one_by_one(strip: &mut Strip, exposed: &For, first: Expr) -> Block {
+    let writer = Writer { function: strip.writer.function, span: strip.writer.span };
+    let mut single = Strip::new(writer, exposed, strip.carried, Shape { parts: 1, ..strip.shape });
+    let body = single.partial(&exposed.end);
+    let vectors = single.writer.counted(single.base, [first, exposed.end.clone()], single.shape.lanes.into(), body);
+    let [before, after] = single.around();
+    [before, vec![vectors], after].concat()
+}
+
 /// Whether the last iterations may run twice, reductions apart: the loop reads nothing that it writes.
 fn can_repeat(body: &[Stmt], aliases: &Aliases) -> bool {
     let (mut accessed, declared) = ([vec![], vec![]], Usage::of(body).declared);
     uir::each_access(body, &mut |access, written| accessed[usize::from(written)].push(access.buffer));
     !itertools::iproduct!(&accessed[0], &accessed[1]).any(|(read, written)| aliases.may_share(*read, *written))
+        && recurrent(body).is_empty()
         && !uir::any_stmt(body, &|stmt| matches!(stmt.kind, StmtKind::Assign(var, _) if !declared.contains(&var)))
 }
 

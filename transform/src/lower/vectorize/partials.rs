@@ -37,6 +37,8 @@ impl Strip<'_> {
             let folded = Expr::fold(op, self.writer.function.read(partial)).cast(self.writer.function[var].ty.scalar);
             after.push(self.writer.stmt(StmtKind::Reduce(var, op, folded)));
         }
+        let never = |stamp: &VarId| self.writer.stmt(StmtKind::Let(*stamp, Expr::index(i64::MIN)));
+        before.extend(self.stamps.values().map(never));
         [before, after]
     }
 

@@ -1,7 +1,8 @@
 //! How many lanes and how many vectors a strip has.
 
-use uir::{Expr, ExprKind, For, Function, Isa, Scalar, StmtKind, Usage};
+use uir::{BinaryOp, Expr, ExprKind, For, Function, Isa, Scalar, StmtKind, Usage};
 
+use super::carried::Carried;
 use super::control::Strip;
 use crate::lower::{Writer, sweep};
 use crate::target;
@@ -28,11 +29,11 @@ impl Shape {
 }
 
 /// The most lanes at which no value outgrows a register, and as many vectors as there are registers to keep in flight.
-pub fn choose(function: &mut Function, each: &For, limit: Option<u32>, isa: Isa) -> Option<Shape> {
+pub fn choose(function: &mut Function, each: &For, carried: &Carried, limit: Option<u32>, isa: Isa) -> Option<Shape> {
     let registers = target::registers(isa);
     let known = (function.variables.len(), function.labels);
     let writer = Writer { function, span: uir::Span::default() };
-    let trial = Strip::new(writer, each, Shape::new(isa, registers.bytes, 1)).whole();
+    let trial = Strip::new(writer, each, carried, Shape::new(isa, registers.bytes, 1)).whole();
     let mut widest = 1;
     uir::each_stmt(&trial, &mut |stmt| match &stmt.kind {
         StmtKind::Store(access, value) => {
@@ -44,13 +45,13 @@ pub fn choose(function: &mut Function, each: &For, limit: Option<u32>, isa: Isa)
         }
         _ => widest = stmt.exprs().into_iter().map(|expr| bytes(expr, registers.bytes)).fold(widest, u32::max),
     });
-    let (mut carried, mut in_flight) = (0, target::VECTORS_IN_FLIGHT);
+    let (mut live, mut in_flight) = (0, target::VECTORS_IN_FLIGHT);
     uir::each_stmt(&trial, &mut |stmt| {
         if let StmtKind::For(For { body, .. }) | StmtKind::While { body, .. } = &stmt.kind {
             let in_registers = |var: &uir::VarId| {
                 function[*var].ty.is_vector() && (function[*var].ty.scalar != Scalar::Bool || isa != Isa::Avx512)
             };
-            carried = carried.max(Usage::of(body).changed_outside().filter(in_registers).count() as u32);
+            live = live.max(Usage::of(body).changed_outside().filter(in_registers).count() as u32);
             // Transposed blocks take several registers for each vector, and a stream for each lane.
             uir::each_access(body, &mut |access, _| {
                 if sweep::is_strided(function, access) {
@@ -63,7 +64,7 @@ pub fn choose(function: &mut Function, each: &For, limit: Option<u32>, isa: Isa)
     function.labels = known.1;
     let limit = 1 << limit.unwrap_or(u32::MAX).max(1).ilog2();
     let lanes = (registers.bytes / widest).min(limit);
-    let room = (registers.count * 3 / 4 / carried.max(1)).clamp(1, in_flight);
+    let room = (registers.count * 3 / 4 / live.max(1)).clamp(1, in_flight);
     let parts = if uir::has_loop(&each.body) { (1 << room.ilog2()).min(limit / lanes) } else { 1 };
     (lanes > 1).then(|| Shape::new(isa, lanes, parts))
 }
@@ -75,6 +76,7 @@ fn bytes(expr: &Expr, lanes: u32) -> u32 {
     match &expr.kind {
         ExprKind::Load(access) => access.index.iter().map(in_subscript).fold(own, u32::max),
         ExprKind::Fold(_, terms) if expr.ty.is_vector() => folded_bytes(terms, lanes),
+        ExprKind::Readable(_) => 1,
         ExprKind::Call(call) => {
             call.args.iter().map(in_value).chain(call.order.iter().map(in_subscript)).fold(own, u32::max)
         }
@@ -86,6 +88,9 @@ fn bytes(expr: &Expr, lanes: u32) -> u32 {
 fn subscript_bytes(subscript: &Expr, lanes: u32) -> u32 {
     match &subscript.kind {
         ExprKind::Ramp { .. } | ExprKind::Broadcast(_) => 1,
+        ExprKind::Binary { op: BinaryOp::Add, left, right, .. } if subscript.ty.scalar == Scalar::I64 => {
+            subscript_bytes(left, lanes).max(subscript_bytes(right, lanes))
+        }
         ExprKind::Cast { value, .. } if subscript.ty.scalar == Scalar::I64 => bytes(value, lanes),
         _ => bytes(subscript, lanes),
     }

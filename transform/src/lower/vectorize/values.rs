@@ -18,7 +18,10 @@ impl Strip<'_> {
         }
         let vector = |operand: &Expr| self.vector(operand, part);
         let kind = match &expr.kind {
-            ExprKind::Var(var) => ExprKind::Var(self.variables[var][part as usize]),
+            ExprKind::Var(var) => match self.cursor_values(*var, part) {
+                Some(values) => return values,
+                None => ExprKind::Var(self.variables[var][part as usize]),
+            },
             ExprKind::Load(access) => ExprKind::Load(self.access(access, part)),
             ExprKind::Call(call) => ExprKind::Call(Call {
                 routine: call.routine,
@@ -79,7 +82,8 @@ impl Strip<'_> {
             }
             _ => self.vector(subscript, part),
         };
-        let mut index: Vec<_> = access.index.iter().map(subscript).collect();
+        let mut index: Vec<_> =
+            access.index.iter().map(|own| self.packed(own, part).unwrap_or_else(|| subscript(own))).collect();
         if let Some(last) = index.iter().all(|subscript| !subscript.ty.is_vector()).then(|| index.last_mut()).flatten()
         {
             *last = last.clone().broadcast(self.shape.lanes);

@@ -19,8 +19,8 @@ struct Depths {
 
 impl Variance {
     /// Loops in `body` have the same bounds in every lane, or are about to be rewritten because they do not.
-    pub fn of(body: &[Stmt], counter: VarId) -> Self {
-        let mut variance = Self { variables: BTreeSet::from([counter]), labels: BTreeSet::new() };
+    pub fn of(body: &[Stmt], varying: impl IntoIterator<Item = VarId>) -> Self {
+        let mut variance = Self { variables: varying.into_iter().collect(), labels: BTreeSet::new() };
         loop {
             let before = variance.variables.len() + variance.labels.len();
             variance.spread(body, 0, &mut Depths::default());
