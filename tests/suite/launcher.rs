@@ -178,6 +178,14 @@ fn march_fuses_nothing_and_leaves_gccs_vectorizer_on() {
 }
 
 #[test]
+fn masks_of_doubles_build_at_o2() {
+    let sandbox = Sandbox::new();
+    let output = sandbox.uirc(&["cc", "gcc", "-O2", "-S", &in_repository("tests/fixtures/wide_masks.c")]);
+    assert_eq!(text(&output.stderr), "");
+    assert!(sandbox.read("wide_masks.s").contains("uir_"));
+}
+
+#[test]
 fn a_failed_translation_is_reported_and_the_original_is_compiled() {
     // The first compiler rejects the translation, and the second ends the process that makes it.
     for failure in ["*.i*) rm fill.o; echo 'error: not today' >&2; exit 1", "*-E*) kill -KILL $PPID; exit 1"] {

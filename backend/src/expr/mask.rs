@@ -73,8 +73,19 @@ impl Printer<'_> {
                     |lane| format!("(unsigned long)({}[{lane}] {symbol} {}[{lane}]) << {lane}", params[0], params[1]);
                 Value::new((0..ty.lanes).map(bit).join(" | "), kind)
             }),
-            _ => Value::new(format!("(({}){text})", self.type_name(kind)), kind),
+            _ => {
+                let mask = Value::new(format!("(({}){text})", self.type_name(kind)), kind);
+                let is_wide = self.scope.isa == Isa::Baseline && ty.scalar.bytes() == 8 && self.fits(ty);
+                if is_wide { self.conceal(mask) } else { mask }
+            }
         }
+    }
+
+    /// gcc 12 can fold a mask's uses into a choice between 64-bit integers, and then crashes since SSE2 has none.
+    fn conceal(&mut self, mask: Value) -> Value {
+        self.apply("conceal", mask.kind, &[mask], |_, params| {
+            format!("#ifdef __x86_64__\n__asm__(\"\" : \"+x\"({0}));\n#endif\nreturn {0};", params[0])
+        })
     }
 
     /// The comparison of AVX-512, which can turn off the lanes outside a mask for nothing.
