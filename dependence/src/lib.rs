@@ -6,6 +6,7 @@
 
 mod affine;
 mod delinearize;
+mod destination;
 mod distances;
 mod expression;
 mod extract;

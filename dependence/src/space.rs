@@ -62,13 +62,18 @@ impl<'c> Model<'c> {
                 pieces.push(piece);
             }
         }
-        let added = pieces.len() - 1;
-        self.statements.splice(id..=id, pieces);
-        for private in &mut self.privates {
-            let renumber = |&old: &usize| old + added * usize::from(old > id)..=old + added * usize::from(old >= id);
-            private.statements = private.statements.iter().flat_map(renumber).collect();
-        }
+        self.replace(id, pieces);
         Ok(())
+    }
+
+    /// Puts any number of statements in the place of one.
+    pub(crate) fn replace(&mut self, id: usize, pieces: Vec<Statement<'c>>) {
+        let count = pieces.len();
+        self.statements.splice(id..=id, pieces);
+        let first = |old: usize| if old > id { old - 1 + count } else { old };
+        for private in &mut self.privates {
+            private.statements = private.statements.iter().flat_map(|old| first(*old)..first(old + 1)).collect();
+        }
     }
 
     /// Adds a multiple of the enclosing loop's dimension to that of a loop. No statement may have tiles yet.

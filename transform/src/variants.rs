@@ -46,6 +46,7 @@ impl<'c> Variant<'c> {
         others.extend((0..TILED_DEPTHS).flat_map(|depth| base.tiled(depth).unwrap_or_default()));
         let margin = |other: &Self| if other.choice.scratch { MARGIN } else { MARGIN_OF_TILES };
         others.retain(|other| other.choice.cycles < margin(other) * base.choice.cycles);
+        others.extend(base.in_destinations().ok().flatten().filter(|other| other.choice.cycles < base.choice.cycles));
         others.extend(peeled.into_iter().chain(reordered));
         others.retain(|other| other.choice.judge().is_ok());
         others.sort_by(|a, b| a.choice.cycles.total_cmp(&b.choice.cycles));
@@ -127,6 +128,13 @@ impl<'c> Variant<'c> {
                 any |= model.expand(private.place, private.depth - 1)?;
             }
         }
+        if any { self.rescheduled(self.prepared.clone(), model) } else { Ok(None) }
+    }
+
+    /// Sums are kept where they end up, so that their operands can be packed a panel at a time.
+    fn in_destinations(&self) -> Result<Option<Self>, Decline> {
+        let mut model = self.model.clone();
+        let any = self.choice.scratch && model.keep_in_destinations()?;
         if any { self.rescheduled(self.prepared.clone(), model) } else { Ok(None) }
     }
 

@@ -157,10 +157,11 @@ impl Verdict {
             }
             Role::Unroll(rows) => (Some(Rung::Ilp), format!("run {rows} at a time to hide latency")),
             Role::Loop if moved && header.tile == 1 => (None, "keep their order, further inside the nest".into()),
+            Role::Loop if header.tile == crate::target::PANEL_STEPS => (None, "run in panels".into()),
             Role::Loop => (None, String::new()),
         };
         self.rungs.extend(rung);
-        let packed = header.packs.iter().map(|&(id, number)| model.name(model.statements[id].references[number].place));
+        let packed = header.all_packs().map(|(id, number)| model.name(model.statements[id].references[number].place));
         let packed = packed.unique().join(" and ");
         self.actions
             .extend([action, if packed.is_empty() { packed } else { format!("read a packed copy of {packed}") }]);

@@ -36,8 +36,8 @@ struct Placed<'c> {
     references: Vec<Reference<'c>>,
     /// Its number in the model, unless it was added here.
     origin: Option<usize>,
-    /// For each of its loops that is a point band, the dimension of that statement.
-    dimensions: Vec<Option<usize>>,
+    /// The dimension of that statement, and the tile, of each loop around it.
+    bands: Vec<(usize, i64)>,
 }
 
 impl<'c> Placed<'c> {
@@ -48,7 +48,7 @@ impl<'c> Placed<'c> {
             body: vec![stmt],
             references: vec![],
             origin: None,
-            dimensions: vec![],
+            bands: vec![],
         })
     }
 }
@@ -123,13 +123,11 @@ impl<'c> Placer<'_, 'c> {
                 let above = self.path.clone();
                 self.path.push(header.clone());
                 self.levels.push(level.clone());
-                let mut node = self.scope(child, |private| is_pending(private, &above))?;
-                if !header.packs.is_empty() {
-                    node = pack::run(self.model, &self.path, node)?;
-                }
+                let body = self.scope(child, |private| is_pending(private, &above))?;
+                let body = pack::run(self.model, &header.packs, self.path.len(), body)?;
                 self.path.pop();
                 self.levels.pop();
-                Ok(Node::Loop(level, Box::new(node)))
+                pack::run(self.model, &header.shared_packs, self.path.len(), Node::Loop(level, Box::new(body)))
             }
         }
     }
@@ -162,14 +160,14 @@ impl<'c> Placer<'_, 'c> {
             canonical(&mut reference.index);
         }
         let counters = self.levels.iter().map(|level| level.var).collect();
-        let dimensions = self.path.iter().map(|header| (header.tile == 1).then_some(header.row[&id])).collect();
+        let bands = self.path.iter().map(|header| (header.row[&id], header.tile)).collect();
         Placed {
             counters,
             domain: statement.domain.apply(&times).coalesce(),
             body,
             references,
             origin: Some(id),
-            dimensions,
+            bands,
         }
     }
 }

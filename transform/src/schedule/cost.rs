@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::profile::{Profile, Stream};
 use super::traffic;
 use super::tree::{Header, Role, Tree};
@@ -55,7 +57,7 @@ impl Placed<'_> {
     pub fn is_packed(&self, stream: &Stream) -> bool {
         stream
             .reference
-            .is_some_and(|number| self.levels.iter().any(|level| level.header.packs.contains(&(self.id, number))))
+            .is_some_and(|number| self.levels.iter().any(|level| level.header.all_packs().contains(&(self.id, number))))
     }
 
     /// Cycles per instance: what it issues, and what it waits for.

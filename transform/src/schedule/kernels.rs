@@ -7,12 +7,10 @@ use itertools::Itertools;
 use uir::{Axis, For};
 
 use super::search::{Candidate, Search};
-use super::tree::{Header, Role, Row, Tree};
+use super::tree::{Header, Role, Row};
 use crate::lower::vectorize;
 use crate::target;
 
-/// A packed value must be read this many times for the copy to pay.
-const LEAST_REUSE: f64 = 12.0;
 /// How many of the innermost loops are tried in every order: around a register tile, and inside one.
 const PERMUTED: [usize; 2] = [4, 2];
 /// A loop with no more iterations than this is better written out than put in lanes.
@@ -157,44 +155,6 @@ impl Search<'_, '_> {
             &self.model.function,
             &For { var, start, end, step: 1, axis: Axis::Loop, body, source: None },
         )
-    }
-
-    /// Marks, in a band over strips of lanes, the loads that every strip repeats often.
-    pub fn choose_packs(&mut self, tree: &mut Tree, path: &[Header]) -> Result<()> {
-        let Tree::Band(header @ Header { tile: 2.., .. }, child) = tree else { return Ok(()) };
-        let mut packs = Vec::new();
-        child.each_statement(&mut Vec::new(), &mut |id, inside| {
-            let (profile, dimension) = (&self.profiles[id], header.row[&id]);
-            let whole_strip = Role::Vector { limit: u32::try_from(header.tile).ok() };
-            if !inside.iter().any(|below| below.role == whole_strip && below.row[&id] == dimension) {
-                return;
-            }
-            let trips = |dimension: &usize| {
-                let tiles = path.iter().filter(|above| above.row[&id] == *dimension).map(|above| above.tile as f64);
-                tiles.fold(profile.trips[*dimension], f64::min)
-            };
-            let inner: Vec<_> = inside.iter().filter(|below| below.tile == 1).map(|below| below.row[&id]).collect();
-            for stream in &profile.streams {
-                let Some(number) = stream.reference else { continue };
-                let (moving, still): (Vec<usize>, Vec<usize>) =
-                    inner.iter().partition(|d| stream.strides[**d] != Some(0.0));
-                let reuse: f64 = still.iter().map(trips).product();
-                // Only a loop outside the one that the load moves in reads the copy again.
-                let again = still.first().is_some_and(|first| {
-                    inner.iter().skip_while(|d| *d != first).any(|d| *d != dimension && moving.contains(d))
-                });
-
-                if moving.contains(&dimension) && again && reuse >= LEAST_REUSE {
-                    packs.push((id, number));
-                }
-            }
-        });
-        for load in packs {
-            if !self.constraints.is_fed(load, &header.row, path)? {
-                header.packs.push(load);
-            }
-        }
-        Ok(())
     }
 }
 

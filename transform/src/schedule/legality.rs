@@ -56,6 +56,9 @@ fn keeps<'c>(
     };
     let mut open: Map = dependence.pairs.apply_domain(&times(source)).then(&times(sink));
     for (depth, header) in paths[source][..shared].iter().enumerate() {
+        if header.shared_packs.iter().any(|load| feeds(model, dependence, *load)) {
+            return Ok(false);
+        }
         let reversible = dependence.commutes && header.role == Role::Loop;
         if !reversible && !open.ordered(depth, Ordering::Greater, depth).is_empty()? {
             return Ok(false);

@@ -5,6 +5,7 @@ mod constraints;
 mod cost;
 mod kernels;
 pub mod legality;
+mod packs;
 mod profile;
 mod search;
 pub mod split;
@@ -70,7 +71,7 @@ impl Choice {
         let (mut in_lanes, mut sequential) = (None, Vec::new());
         let mut scratch = model.privates.iter().any(|private| matches!(private.place, dependence::Place::Buffer(_)));
         tree.each_statement(&mut Vec::new(), &mut |id, path| {
-            scratch |= path.iter().any(|header| !header.packs.is_empty());
+            scratch |= path.iter().any(|header| header.all_packs().next().is_some());
             sequential.extend(path.iter().all(|header| header.role == Role::Loop).then_some(id));
             let vector = path.iter().find(|header| matches!(header.role, Role::Vector { .. }));
             in_lanes = in_lanes.or(vector.filter(|_| Some(id) == heaviest).map(|header| (id, header.row[&id])));

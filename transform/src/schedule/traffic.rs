@@ -7,6 +7,7 @@ use uir::BufferId;
 
 use super::cost::{Level, Placed};
 use super::profile::Stream;
+use super::tree::Role;
 use crate::target::{self, LINE_BYTES};
 
 /// The prefetcher finds a run only after about this many bytes.
@@ -26,14 +27,12 @@ impl Walk {
             stream.strides.iter().map(|stride| stride.map_or(LINE_BYTES / 4.0, f64::abs)).collect();
         let mut scale = vec![1.0; strides.len()];
         if statement.is_packed(stream) {
-            // The copy is dense, in the order of the loops that read it.
+            // The copy is dense. Lanes are innermost in it, and the rows of a register tile cost what long rows would.
+            let mut points: Vec<_> =
+                levels.iter().filter(|level| level.header.tile == 1 && strides[level.dimension] != 0.0).collect();
+            points.sort_by_key(|level| !matches!(level.header.role, Role::Unroll(_)));
             let mut dense = stream.bytes;
-            for level in levels
-                .iter()
-                .rev()
-                .filter(|level| level.header.tile == 1 && strides[level.dimension] != 0.0)
-                .collect::<Vec<_>>()
-            {
+            for level in points.into_iter().rev() {
                 (strides[level.dimension], dense) = (dense, dense * level.trips);
             }
         }

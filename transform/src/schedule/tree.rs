@@ -26,6 +26,8 @@ pub struct Header {
     pub recurrent: bool,
     /// References, by statement and number, that each iteration first copies into contiguous scratch.
     pub packs: Vec<(usize, usize)>,
+    /// Those that are copied once, before the loop, for all its iterations.
+    pub shared_packs: Vec<(usize, usize)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,7 +40,11 @@ pub enum Role {
 
 impl Header {
     pub fn new(row: &Row, tile: i64, role: Role) -> Self {
-        Self { row: row.clone(), tile, role, recurrent: false, packs: Vec::new() }
+        Self { row: row.clone(), tile, role, recurrent: false, packs: Vec::new(), shared_packs: Vec::new() }
+    }
+
+    pub fn all_packs(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.packs.iter().chain(&self.shared_packs).copied()
     }
 }
 
@@ -105,6 +111,6 @@ impl fmt::Display for Tree {
             Role::Unroll(rows) => write!(out, "U{rows}")?,
             Role::Vector { limit } => write!(out, "V{}", limit.iter().format(""))?,
         }
-        write!(out, "{} {child}", "p".repeat(header.packs.len()))
+        write!(out, "{} {child}", "p".repeat(header.all_packs().count()))
     }
 }
