@@ -3,6 +3,7 @@
 mod arguments;
 pub mod command;
 mod launcher;
+mod nesting;
 mod output;
 pub mod pipeline;
 mod report;

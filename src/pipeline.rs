@@ -21,7 +21,7 @@ const STACK_BYTES: usize = 256 << 20;
 pub struct Translation {
     pub path: PathBuf,
     pub unit: Unit,
-    /// The loop statements that get fast code, in source order. They do not nest.
+    /// The loop statements that get fast code, in source order.
     pub regions: Vec<Region>,
     /// The code for each of `regions`.
     lowered: Vec<Lowered>,
@@ -103,10 +103,9 @@ fn attempt_inside(unit: &Unit, parent: Option<LoopId>, fast_math: bool) -> Vec<(
         (0..).zip(unit.loops()).filter(|(_, each)| each.parent == parent).map(|(id, _)| LoopId(id)).collect();
     let with_inner = |id| {
         let attempt = contain_panic(|| attempt(unit, id, fast_math)).unwrap_or_else(Attempt::Failed);
-        let inner = if matches!(attempt, Attempt::Scheduled(..)) {
-            Vec::new()
-        } else {
-            attempt_inside(unit, Some(id), fast_math)
+        let inner = match &attempt {
+            Attempt::Scheduled(_, code) if !crate::nesting::is_worth_it(&code.0.plain, &code.0.scheduled) => Vec::new(),
+            _ => attempt_inside(unit, Some(id), fast_math),
         };
         [(id, attempt)].into_iter().chain(inner)
     };

@@ -33,7 +33,9 @@ fn nest(unit: &Unit, id: LoopId) -> impl Iterator<Item = LoopId> {
 pub fn gather(unit: &Unit, attempts: &[(LoopId, Attempt)]) -> Vec<Verdict> {
     let reason = "it runs in order within each iteration of the loop around it".into();
     let mut verdicts = vec![Verdict { reason, ..Verdict::default() }; unit.loops().len()];
-    for (root, attempt) in attempts {
+    let is_taken = |id| attempts.iter().any(|(root, attempt)| *root == id && matches!(attempt, Attempt::Scheduled(..)));
+    // A region inside another runs only if that one's guard fails.
+    for (root, attempt) in attempts.iter().filter(|(root, _)| !nest(unit, *root).skip(1).any(is_taken)) {
         let own = &mut verdicts[root.0 as usize];
         let reports = match attempt {
             Attempt::Refused(refusal) => {

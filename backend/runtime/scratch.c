@@ -28,7 +28,8 @@ static __inline__ struct uir_v1_place uir_v1_place(unsigned long *bytes_, unsign
     for (int at_ = 0; at_ < rank_; at_++)
         if (__builtin_mul_overflow(size_, extents_[at_] > 0 ? extents_[at_] : 0, &size_) || size_ > beyond_)
             size_ = beyond_;
-    *bytes_ += (size_ + uir_v1_line - 1) & -(unsigned long)uir_v1_line;
+    /* An odd number of lines, so that arrays of one size do not all compete for one set of the cache. */
+    *bytes_ += ((size_ + uir_v1_line - 1) & -(unsigned long)uir_v1_line) | uir_v1_line;
     return (struct uir_v1_place){offset_, size_};
 }
 

@@ -20,7 +20,7 @@ enum Form {
     Preprocessed,
 }
 
-/// The user's file with each region's fast code added. Regions do not nest.
+/// The user's file with each region's fast code added.  One may lie in the original text of another.
 pub fn splice(source: &[u8], file_name: &[u8], regions: &[Lowered]) -> Vec<u8> {
     let file = string_literal(file_name);
     let (prelude, text) = generate(source, regions, Form::Source, |_| file.clone());

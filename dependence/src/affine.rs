@@ -42,6 +42,7 @@ pub struct Facts<'c> {
     pub ranges: Set<'c>,
     /// Sets of parameter values for which the model is wrong.
     pub excluded: Vec<Set<'c>>,
+
     /// Other conditions on which the model rests.
     pub conditions: Vec<Expr>,
     /// Non-linear values that must not wrap: each is the sum of its terms, a product of parameters times the greatest
@@ -131,6 +132,14 @@ impl<'c> Converter<'_, 'c> {
         Some(value)
     }
 
+    /// Parts that are not affine may cancel.
+    fn difference(&mut self, left: &Expr, right: &Expr) -> Option<Affine<'c>> {
+        let [(a, first), (b, second)] = [left, right].map(Polynomial::assuming);
+        let value = self.polynomial(&(&a - &b))?;
+        first.iter().chain(&second).try_for_each(|condition| self.no_wrap(condition))?;
+        Some(value)
+    }
+
     /// A branch's condition. Remainders stay out: they would scatter its statements over a lattice.
     pub fn branch(&mut self, expr: &Expr) -> Option<Set<'c>> {
         self.divisions = false;
@@ -156,7 +165,10 @@ impl<'c> Converter<'_, 'c> {
                 test.intersect(&then).union(&otherwise.subtract(&test)).coalesce()
             }
             ExprKind::Compare(op, left, right) if !left.ty.scalar.is_float() => {
-                let (a, b) = (self.value(left)?, self.value(right)?);
+                let (a, b) = match self.difference(left, right) {
+                    Some(difference) => (difference, all.constant(0)),
+                    None => (self.value(left)?, self.value(right)?),
+                };
                 match op {
                     CompareOp::Eq => a.equal(&b),
                     CompareOp::Ne => a.equal(&b).complement(),

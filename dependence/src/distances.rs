@@ -3,10 +3,38 @@
 use std::cmp::Ordering;
 
 use isl::Map;
+use uir::polynomial::Polynomial;
 
-use crate::{Graph, Kind, Model, Place, Result};
+use crate::{Dependence, Graph, Kind, Model, Place, Result};
 
 impl<'c> Model<'c> {
+    /// Assumes that fixed subscripts differ, as `next` and `now` do in `u[next][i] = u[now][i - 1]`, where a loop would
+    /// otherwise carry a dependence. Returns whether anything was assumed.
+    pub fn assume_apart(&mut self, graph: &Graph<'c>) -> Result<bool> {
+        let mut any = false;
+        for dependence in &graph.dependences {
+            let Some(level) = dependence.level.filter(|_| self.is_between_planes(dependence)) else { continue };
+            let (wrong, domain) =
+                (dependence.pairs.domain().parameters().coalesce(), &self.statements[dependence.sink.0].domain);
+            let allowed = self.assumed.subtract(&wrong).coalesce();
+            let repeats = domain.cross(domain).ordered(level, Ordering::Less, level).intersect_parameters(&allowed);
+            if !wrong.intersect(&self.assumed).is_empty()? && !repeats.is_empty()? {
+                self.facts.exclude(wrong)?;
+                (self.assumed, any) = (allowed, true);
+            }
+        }
+        Ok(any)
+    }
+
+    fn is_between_planes(&self, dependence: &Dependence) -> bool {
+        let [source, sink] =
+            [dependence.source, dependence.sink].map(|(id, number)| &self.statements[id].references[number]);
+        let pairs = source.index.iter().zip(&sink.index).take(source.index.len().saturating_sub(1));
+        pairs
+            .filter(|(a, b)| self.facts.is_invariant(a) && self.facts.is_invariant(b))
+            .any(|(a, b)| (&Polynomial::wrapped(a) - &Polynomial::wrapped(b)).as_constant().is_none())
+    }
+
     /// Assumes that no innermost loop hands a value on within `reach` iterations, wherever that leaves the loop free to
     /// be long. Returns whether anything was assumed.
     pub fn assume_distant(&mut self, graph: &Graph<'c>, reach: i64) -> Result<bool> {

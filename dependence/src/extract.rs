@@ -22,8 +22,8 @@ struct Position<'a, 'c> {
     scope: Scope<'c>,
     /// Conditions on data that enclose its loops. They are tested around the statement instead.
     predicates: Vec<Expr>,
-    /// Variables whose updates are to be statements of their own.
-    apart: &'a BTreeSet<VarId>,
+    /// Places whose updates are to be statements of their own.
+    apart: &'a BTreeSet<Place>,
 }
 
 impl<'c> Model<'c> {
@@ -37,7 +37,7 @@ impl<'c> Model<'c> {
             loops: vec![],
             statements: vec![],
             privates: vec![],
-            cached: BTreeSet::new(),
+            cached: prepared.recurrences.iter().filter_map(|place| place.buffer()).collect(),
             assumed: Set::universe(context, 0).parameters(),
             borders: prepared.borders.clone(),
             facts,
@@ -236,7 +236,7 @@ fn has_counted_loop(block: &[Stmt]) -> bool {
 
 /// Cuts a block into the runs that become statements: each one's length, and the variables that later runs use.
 /// A temporary joins its definition to its uses, unless a loop lies between.
-fn runs(block: &[Stmt], apart: &BTreeSet<VarId>) -> Vec<(usize, BTreeSet<VarId>)> {
+fn runs(block: &[Stmt], apart: &BTreeSet<Place>) -> Vec<(usize, BTreeSet<VarId>)> {
     let usages: Vec<_> = block.iter().map(|stmt| Usage::of(std::slice::from_ref(stmt))).collect();
     let mut last_use = BTreeMap::new();
     for (place, usage) in usages.iter().enumerate() {
@@ -248,7 +248,7 @@ fn runs(block: &[Stmt], apart: &BTreeSet<VarId>) -> Vec<(usize, BTreeSet<VarId>)
     };
     let stands_alone = |place: usize| match &block[place].kind {
         StmtKind::Allocate { .. } => true,
-        _ if !usages[place].changed.is_disjoint(apart) => true,
+        _ if apart.iter().any(|apart| apart.is_changed_by(&block[place])) => true,
         // A copy to the outside may shrink to its last instance.
         StmtKind::Assign(var, value) => {
             value.as_var().is_some() && usages.iter().all(|usage| !usage.read.contains(var))

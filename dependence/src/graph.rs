@@ -100,12 +100,12 @@ impl<'c> Graph<'c> {
         let [first, second] = buffers.map(|buffer| &model.function[buffer]);
         let (Some(a_used), Some(b_used)) = (&a.used, &b.used) else { return Ok(None) };
         let alike = a.layout == b.layout && first.element == second.element && first.rank() == second.rank();
-        let in_rows = |shape: &Shape, used: &Set<'c>, other: &Set<'c>| match shape.written && !shape.layout.is_unordered
-            || (first.rank() == 1 && a.layout.strides.is_empty())
-        {
-            true => Ok(true),
-            false => used.is_subset(other),
+        // Recovered rows may start anywhere, so two written buffers need not agree on them.
+        let is_vouched = |shape: &Shape| match shape.layout.strides.is_empty() {
+            true => shape.written || first.rank() == 1,
+            false => shape.written && !(a.written && b.written) && !shape.layout.is_unordered,
         };
+        let in_rows = |shape, used: &Set<'c>, other| if is_vouched(shape) { Ok(true) } else { used.is_subset(other) };
         if !(alike && in_rows(a, a_used, b_used)? && in_rows(b, b_used, a_used)?) {
             return Ok(None);
         }

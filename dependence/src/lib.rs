@@ -14,6 +14,7 @@ mod footprint;
 mod graph;
 mod guard;
 mod model;
+
 mod ranges;
 mod references;
 pub mod scalars;

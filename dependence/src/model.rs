@@ -18,7 +18,7 @@ pub struct Model<'c> {
     /// In source order.
     pub statements: Vec<Statement<'c>>,
     pub privates: Vec<Private>,
-    /// The buffers of which the region keeps part in a copy for a while, so that no other name may reach them.
+    /// The buffers that no other name may reach, as the region copies them or moves their accesses out of order.
     pub cached: BTreeSet<BufferId>,
     /// The counters of loops over borders, which have only a few iterations.
     pub borders: BTreeSet<VarId>,
@@ -67,6 +67,12 @@ impl Statement<'_> {
 pub enum Place {
     Buffer(BufferId),
     Variable(VarId),
+}
+
+impl Place {
+    pub fn buffer(self) -> Option<BufferId> {
+        if let Self::Buffer(buffer) = self { Some(buffer) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

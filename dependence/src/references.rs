@@ -1,12 +1,13 @@
 //! Finds the cells that each statement reads and writes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use isl::{Affine, Map, Set};
 use uir::polynomial::{NoWrap, Polynomial};
 use uir::{Access, BufferId, Expr, ExprKind, Scalar, Span, Stmt, StmtKind, Usage, VarId};
 
-use crate::affine::{Scope, between};
+use crate::affine::{Facts, Scope, between};
 use crate::delinearize::Layout;
 use crate::{Mode, Model, Place, Reference, Result};
 
@@ -32,6 +33,17 @@ struct Sighting<'c> {
     certain: bool,
     subscripts: Vec<Polynomial>,
     conditions: Vec<NoWrap>,
+}
+
+/// The extent of each dimension but the outermost, where it has one.
+type Extents = Vec<Option<Polynomial>>;
+
+/// The value of each subscript, where it is affine.
+type Values<'c> = Vec<Option<Affine<'c>>>;
+
+/// A stride may be negative, as in an image that is stored from the bottom up.
+fn below_magnitude<'c>(value: &Affine<'c>, extent: &Affine<'c>) -> Set<'c> {
+    value.less(extent).union(&value.less(&extent.times(-1)))
 }
 
 /// Subscripts as polynomials, and the conditions on which that rests.
@@ -210,12 +222,11 @@ impl<'c> Model<'c> {
         let written = sightings.iter().any(|sighting| sighting.mode == Mode::Write);
         let mut extents = [vec![None; tables], layout.extents()].concat();
         extents.extend(self.function[buffer].inner.iter().map(|extent| Some(Polynomial::wrapped(extent))));
+        let all_values = self.all_subscripts(&sightings, &layout, tables, written.then_some(&extents))?;
         let mut used = Some(Set::universe(self.context, extents.len() + 1).complement());
         let mut rewrites = BTreeMap::<usize, BTreeMap<Vec<Expr>, Option<Vec<Expr>>>>::new();
         let first_new: Vec<_> = self.statements.iter().map(|statement| statement.references.len()).collect();
-        for sighting in &sightings {
-            let subscripts = layout.split(&sighting.subscripts, tables);
-            let values = self.subscripts(sighting, subscripts, written.then_some(&extents))?;
+        for (sighting, values) in sightings.iter().zip(all_values) {
             let known = values.iter().all(Option::is_some);
             let cells = values.iter().fold(sighting.scope.domain.to_map(), |map, value| match value {
                 Some(value) => map.beside(&value.to_map()),
@@ -253,14 +264,63 @@ impl<'c> Model<'c> {
         Ok(())
     }
 
+    /// The values of the subscripts of every access. Those that the layout recovers need not start at zero, as in code that
+    /// counts from one: it is enough that they span less than their extent.
+    fn all_subscripts(
+        &mut self,
+        sightings: &[Sighting<'c>],
+        layout: &Layout,
+        tables: usize,
+        extents: Option<&Extents>,
+    ) -> Result<Vec<Values<'c>>> {
+        let each = |model: &mut Self, loose: &Range<usize>| -> Result<Vec<_>> {
+            sightings
+                .iter()
+                .map(|sighting| model.subscripts(sighting, layout.split(&sighting.subscripts, tables), extents, loose))
+                .collect()
+        };
+        let (facts, recovered) = (self.facts.clone(), tables + 1..tables + 1 + layout.strides.len());
+        if let Some(extents) = extents.filter(|_| !recovered.is_empty() && !layout.is_unordered) {
+            let (values, mut fit) = (each(self, &recovered)?, true);
+            for position in recovered {
+                let taken = sightings.iter().zip(&values).filter_map(|(sighting, values)| {
+                    Some(sighting.scope.domain.apply(&values[position].as_ref()?.to_map()))
+                });
+                if let (Some(taken), Some(extent)) =
+                    (taken.reduce(|a, b| a.union(&b).coalesce()), &extents[position - 1])
+                {
+                    fit = fit && self.require_span(&taken, extent)?;
+                }
+            }
+            if fit {
+                return Ok(values);
+            }
+        }
+        self.facts = facts;
+        each(self, &(0..0))
+    }
+
+    /// Assumes that any two of some values differ by less than an extent, if that is possible.
+    fn require_span(&mut self, values: &Set<'c>, extent: &Polynomial) -> Result<bool> {
+        let scope = Scope { dimensions: vec![], domain: values.cross(values).deltas().coalesce() };
+        let granted = self.facts.attempt(&scope, |convert| {
+            let within = below_magnitude(&scope.domain.dimension(0), &convert.polynomial(extent)?);
+            convert.require(&within);
+            Some(())
+        })?;
+        Ok(granted.is_some())
+    }
+
     /// The value of each subscript, where it is affine. With `extents`, distinct values are distinct cells: every
-    /// inner subscript that has an extent is held within it, or else nothing is known. The guard sees to the others.
+    /// inner subscript that has an extent is held within it, or else nothing is known. The guard sees to the others,
+    /// and the caller to those at the `loose` positions.
     fn subscripts(
         &mut self,
         sighting: &Sighting<'c>,
         mut subscripts: Vec<Polynomial>,
-        extents: Option<&Vec<Option<Polynomial>>>,
-    ) -> Result<Vec<Option<Affine<'c>>>> {
+        extents: Option<&Extents>,
+        loose: &Range<usize>,
+    ) -> Result<Values<'c>> {
         let scope = &sighting.scope;
         let mut values = vec![None; subscripts.len()];
         if self
@@ -277,20 +337,30 @@ impl<'c> Model<'c> {
                 continue;
             };
             // Division may have put a subscript one row off, as in `i * n + (n - 1 - j)`.
-            for rows in [0, -1, 1].map(Polynomial::constant) {
-                let subscript = &subscripts[position] - &(&rows * extent);
-                values[position] = self.facts.attempt(scope, |convert| {
-                    let (value, extent) = (convert.polynomial(&subscript)?, convert.polynomial(extent)?);
-                    // A stride may be negative, as in an image that is stored from the bottom up.
-                    let within = value.less(&extent).union(&value.less(&extent.times(-1)));
-                    convert.require(&scope.domain.constant(0).at_most(&value).intersect(&within));
+            let moved = |rows: i128| &subscripts[position] - &(&Polynomial::constant(rows) * extent);
+            let fits = |facts: &mut Facts<'c>, rows| {
+                facts.attempt(scope, |convert| {
+                    let (value, extent) = (convert.polynomial(&moved(rows))?, convert.polynomial(extent)?);
+                    convert.require(
+                        &scope.domain.constant(0).at_most(&value).intersect(&below_magnitude(&value, &extent)),
+                    );
                     Some(value)
-                })?;
-                if values[position].is_some() {
-                    subscripts[position - 1] = &subscripts[position - 1] + &rows;
-                    break;
+                })
+            };
+            let (mut facts, mut found) = (self.facts.clone(), None);
+            for rows in [0, -1, 1] {
+                if found.is_none() {
+                    found = fits(&mut facts, rows)?.map(|value| (rows, value));
                 }
             }
+            let rows = found.as_ref().map_or(0, |found| found.0);
+            values[position] = if loose.contains(&position) {
+                self.facts.attempt(scope, |convert| convert.polynomial(&moved(rows)))?
+            } else {
+                self.facts = facts;
+                found.map(|found| found.1)
+            };
+            subscripts[position - 1] = &subscripts[position - 1] + &Polynomial::constant(rows);
             if values[position].is_none() {
                 return Ok(vec![None; subscripts.len()]);
             }

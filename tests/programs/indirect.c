@@ -1,5 +1,6 @@
 /* Subscripts from data, without restrict: bounded by their form or by a scan, and then called with overlap. */
 #include "check.h"
+#include <math.h>
 
 struct csr {
     size_t rows, *start;
@@ -46,6 +47,16 @@ void strided(int rows, int columns, int down, int across, double *a) {
             a[i * down + j * across] = i + 1 / (3 + a[i * down + j * across] * a[i * down + j * across]);
 }
 
+/* The work runs side by side, and the scatter in order. */
+void deposit(int n, const int *cell, const double *charge, double *density) {
+    for (int p = 0; p < n; p++) { // expect: thread, vector-inner
+        double share = sqrt(1 + charge[p] * charge[p]) / (2 + sqrt(fabs(charge[p])));
+        density[cell[p]] += share;
+        if (p % 3)
+            density[cell[p] + 1] -= 1 / share;
+    }
+}
+
 int main(void) {
     for (int n = hidden(1); n < 500; n = 3 * n + 1) {
         double *x = RANDOM(double, 2 * n + 2, 7.0), *y = RANDOM(double, n * n + 2, 3.0);
@@ -65,6 +76,7 @@ int main(void) {
             sparse(&a, x, outputs[k]);
             ring(n, n / 3, x, outputs[k]);
             bisect(n, n, x, outputs[k]);
+            deposit(n, index, x, outputs[k]);
             show("x", x, sizeof *x * (2 * n + 2));
         }
         sparse(&a, x, a.value);

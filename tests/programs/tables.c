@@ -73,6 +73,18 @@ void move(int count, int steps, struct body **b) {
             b[i]->position += b[i]->velocity / (1 + b[i]->position * b[i]->position);
 }
 
+/* One table under two names fails the guard of the whole loop, but not those of the nests. */
+void twice(struct mesh *m, double **from, int steps) {
+    for (int t = 0; t < steps; t++) {
+        for (int i = 0; i < m->rows; i++)
+            for (int j = 0; j < m->columns; j++)
+                m->to[i][j] = from[i][j] / 3;
+        for (int i = 0; i < m->rows; i++)
+            for (int j = 0; j < m->columns; j++) // expect: thread, vector-inner
+                m->from[i][j] = 1 / (2 + m->to[m->rows - 1 - i][j]);
+    }
+}
+
 /* Rows of their own, in no order of address. A slope of 1 makes each one longer than the one before. */
 static double **table(int rows, int columns, int slope) {
     double **a = malloc(sizeof *a * rows + 1);
@@ -94,6 +106,7 @@ int main(void) {
     for (int n = hidden(0); n < 400; n = 3 * n + 1) {
         struct mesh m = {n, n + 2, table(n, n + 2, 0), table(n, n + 2, 0)};
         smooth(&m);
+        twice(&m, m.from, 2);
         scale(n, n + 2, m.to, m.from);
         scale(n, n + 2, m.from, m.from);
         relax(n, n / 2, m.from);

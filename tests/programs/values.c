@@ -1,5 +1,6 @@
 /* Struct values, small local arrays, and the library's copies. */
 #include "check.h"
+#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -110,6 +111,28 @@ void delay(int channels, int length, const float *in, float *out) {
     }
 }
 
+static const int down[8] = {-1, -1, -1, 0, 0, 1, 1, 1}, across[8] = {-1, 0, 1, -1, 1, -1, 0, 1};
+static const signed char signs[2][3] = {{1, -1}, {-1, 2, 1}};
+
+static float series(float x) {
+    static const float terms[3] = {0.25f, 0.5f};
+    float sum = 0;
+    for (int k = 0; k < 3; k++)
+        sum = sum * x + terms[k];
+    return sum;
+}
+
+void neighbours(int n, const float *in, int *out) {
+    for (int y = 1; y < n - 1; y++)       // expect: thread
+        for (int x = 1; x < n - 1; x++) { // expect: vector-inner
+            float sum = 0;
+            for (int k = 0; k < 8; k++)
+                sum += signs[k % 2][k % 3] * in[(y + down[k]) * n + x + across[k]];
+            out[y * n + x] = lrintf(series(sum)) + lround(sum / 2.0) + __builtin_popcount(out[y * n + x]) +
+                             __builtin_popcountll(out[y * n + x]);
+        }
+}
+
 int main(void) {
     for (int n = hidden(0); n < 200; n = 3 * n + 1) {
         Complex *z = RANDOM(double, 2 * n + 2, 300.0), *w = RANDOM(double, 2 * n, 1);
@@ -137,6 +160,7 @@ int main(void) {
             rows(n, n, n / 2 * sizeof *x + odd, x, y, marks);
             show("y", y, n * n * sizeof *y);
         }
+        neighbours(n, x, marks);
         delay(n, n, x, y);
         show("y", y, n * sizeof *y);
         show("marks", marks, n * n * sizeof *marks);

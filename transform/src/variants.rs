@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use dependence::scalars::Prepared;
-use dependence::{Graph, Mode, Model, Place};
+use dependence::{Graph, Mode, Model};
 
 use crate::schedule::{self, Choice};
 use crate::verdict::Decline;
@@ -64,6 +64,9 @@ impl<'c> Variant<'c> {
         mut graph: Graph<'c>,
         original: Option<f64>,
     ) -> Result<Self, Decline> {
+        if model.assume_apart(&graph)? {
+            graph = Graph::new(&model)?;
+        }
         if model.privatize_arrays(&graph)? {
             graph = Graph::new(&model)?;
         }
@@ -150,15 +153,12 @@ impl<'c> Variant<'c> {
     fn handed_over(&self) -> Result<Option<Self>, Decline> {
         let writes =
             |id: &usize| self.model.statements[*id].references.iter().filter(|reference| reference.mode == Mode::Write);
-        let variable = |reference: &dependence::Reference| {
-            if let Place::Variable(var) = reference.place { Some(var) } else { None }
-        };
-        let candidates: BTreeSet<_> = self.choice.sequential.iter().flat_map(writes).filter_map(variable).collect();
+        let candidates: BTreeSet<_> =
+            self.choice.sequential.iter().flat_map(writes).map(|reference| reference.place).collect();
         let Some((prepared, blocks)) = self.prepared.hand_over(&candidates) else { return Ok(None) };
         let mut model = Model::new(self.model.context, &prepared)?;
         for statement in model.statements.clone() {
-            let recurs =
-                statement.references.iter().filter_map(variable).any(|var| prepared.recurrences.contains(&var));
+            let recurs = statement.references.iter().any(|reference| prepared.recurrences.contains(&reference.place));
             let block = statement.loops.iter().position(|id| blocks.contains(&model.loops[*id].counter));
             for (reference, block) in itertools::iproduct!(&statement.references, block.filter(|_| recurs)) {
                 model.expand(reference.place, block + 1)?;

@@ -57,7 +57,7 @@ impl Expr {
             ExprKind::Load(_) => true,
             ExprKind::Call(call) => call.routine.sets_errno(),
             ExprKind::Binary { op: BinaryOp::Div | BinaryOp::Rem, right, .. } => {
-                self.ty.scalar.is_integer() && right.as_int().is_none_or(|divisor| divisor == 0 || divisor == -1)
+                self.ty.scalar.is_integer() && right.range().0 <= 0 && right.range().1 >= -1
             }
             _ => false,
         }

@@ -1,6 +1,7 @@
 //! Rewrites of scalar variables that expose a region's parallelism. Each keeps the meaning of the function.
 
 mod borders;
+mod bounds;
 mod cursors;
 mod forward;
 mod hand_over;
@@ -15,6 +16,8 @@ use std::collections::BTreeSet;
 
 use uir::{Block, Function, Param, Span, Stmt, StmtKind, VarId};
 
+use crate::Place;
+
 /// A region whose variables are each declared as far inside as they can be.
 #[derive(Clone)]
 pub struct Prepared {
@@ -24,8 +27,8 @@ pub struct Prepared {
     pub incoming: Vec<(VarId, VarId)>,
     /// The variables that no statement of the body changes.
     pub invariant: BTreeSet<VarId>,
-    /// The variables whose updates have been split from the work that feeds them.
-    pub recurrences: BTreeSet<VarId>,
+    /// The places whose updates have been split from the work that feeds them.
+    pub recurrences: BTreeSet<Place>,
     /// The counters of loops over the few iterations at the border of another.
     pub borders: BTreeSet<VarId>,
 }
@@ -52,6 +55,11 @@ impl Prepared {
         inductions::run(&mut function, &mut body);
         wrap_around::run(&mut function, &mut body);
         forward::run(&mut body, &invariant);
+        while bounds::secure_quotients(&mut body, &invariant)
+            | bounds::count_from_zero(&mut function, &mut body, &invariant)
+        {
+            forward::run(&mut body, &invariant);
+        }
         webs::run(&mut function, &mut body);
         last_values::run(&mut function, &mut body);
         webs::run(&mut function, &mut body);
@@ -87,7 +95,7 @@ impl Prepared {
 
     /// The region with the recurrences through some of `candidates` split off, and the counters of its new loops over
     /// blocks. `None` if there is no such recurrence.
-    pub fn hand_over(&self, candidates: &BTreeSet<VarId>) -> Option<(Self, Vec<VarId>)> {
+    pub fn hand_over(&self, candidates: &BTreeSet<Place>) -> Option<(Self, Vec<VarId>)> {
         let mut function = self.function.clone();
         let mut body = std::mem::take(&mut function.body);
         let (recurrences, blocks) = hand_over::run(&mut function, &mut body, candidates);

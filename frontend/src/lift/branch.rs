@@ -54,21 +54,12 @@ impl Lifter<'_> {
             let place = self.callers.iter().chain([&self.frame]).nth(1).map_or(tokens.start, |frame| frame.call);
             self.region.at.contains(each.at.start) && !each.at.contains(place)
         };
-        let is_setting = |var| {
-            self.outside
-                .scalars
-                .iter()
-                .any(|each| each.var == var && each.root.symbol.is_none_or(|id| !self.is_changed(id)))
-        };
         let is_entered = self.frame.switches > 0 || !self.frame.function.gotos.is_empty();
         !is_entered
             && !self.is_data(test)
             && match &last.kind {
                 Tree::Expr(expr) if ends(expr) => true,
-                _ => {
-                    !test.any(&|part| part.as_var().is_some_and(|var| !is_setting(var)))
-                        && !self.home().loops.values().any(|each| is_beside(each))
-                }
+                _ => self.is_setting(test) && !self.home().loops.values().any(|each| is_beside(each)),
             }
     }
 

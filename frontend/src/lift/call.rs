@@ -18,6 +18,17 @@ fn libm(name: &str, args: Vec<Expr>) -> Option<Expr> {
     Some(Expr::new(uir::ExprKind::Call(Call { routine, args, mask: None, order: vec![] }), ty))
 }
 
+/// For `lrint`, `lround` and their kin: the function that rounds alike, and the type of its argument. Where the result
+/// does not fit, C leaves it unspecified.
+fn rounding(name: &str) -> Option<(&'static str, Scalar)> {
+    let name = name.strip_prefix("ll").or(name.strip_prefix('l'))?;
+    let routine = ["rint", "round"].into_iter().find(|routine| name.starts_with(routine))?;
+    [("", Scalar::F64), ("f", Scalar::F32)]
+        .into_iter()
+        .find(|each| each.0 == &name[routine.len()..])
+        .map(|each| (routine, each.1))
+}
+
 fn infinity(scalar: Scalar) -> Expr {
     if scalar == Scalar::LongDouble {
         Expr::float(f64::INFINITY, Scalar::F64).cast(scalar)
@@ -61,6 +72,13 @@ impl<'a> Lifter<'a> {
         }
         let name = name.trim_start_matches("__builtin_");
         let stem = if matches!(scalar, Scalar::F32 | Scalar::LongDouble) { &name[..name.len() - 1] } else { name };
+        if let ([argument], Some((routine, from))) = (arguments, rounding(name)) {
+            let value = convert(self.number(argument)?, from);
+            return libm(routine, vec![value]).map(|rounded| Value::Number(rounded.cast(scalar))).ok_or_else(unknown);
+        } else if let ([argument], Some(suffix @ ("" | "l" | "ll"))) = (arguments, name.strip_prefix("popcount")) {
+            let value = convert(self.number(argument)?, if suffix.is_empty() { Scalar::U32 } else { Scalar::U64 });
+            return Ok(Value::Number(self.population(value, whole.at).cast(scalar)));
+        }
         let is_expression = matches!(
             stem,
             "isnan" | "isinf" | "isinf_sign" | "isfinite" | "abs" | "labs" | "llabs" | "inf" | "huge_val"
@@ -91,6 +109,22 @@ impl<'a> Lifter<'a> {
         self.outside.names.insert(symbol.name.clone());
         self.outside.initializers.push(literal.at);
         literal
+    }
+
+    /// The number of bits that are set, by adding ever wider fields.
+    fn population(&mut self, mut value: Expr, at: Tokens) -> Expr {
+        let scalar = value.ty.scalar;
+        let apply = |op, value: &Expr, constant| Expr::binary(op, value.clone(), Expr::int(constant, scalar));
+        for (width, mask) in [(1, 0x5555_5555_5555_5555), (2, 0x3333_3333_3333_3333), (4, 0x0f0f_0f0f_0f0f_0f0f)] {
+            value = self.freeze("bits", value, at);
+            let [low, high] = [0, width].map(|shift| apply(BinaryOp::And, &apply(BinaryOp::Shr, &value, shift), mask));
+            value = Expr::binary(BinaryOp::Add, low, high);
+        }
+        for width in [8, 16, 32].into_iter().take(scalar.bytes().ilog2() as usize) {
+            value = self.freeze("bits", value, at);
+            value = Expr::binary(BinaryOp::Add, value.clone(), apply(BinaryOp::Shr, &value, width));
+        }
+        apply(BinaryOp::And, &value, 0x7f)
     }
 
     fn classify(&mut self, name: &str, value: Expr, result: Scalar, at: Tokens) -> Option<Expr> {

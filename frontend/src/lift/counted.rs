@@ -79,10 +79,54 @@ impl Pieces {
             && self.tests_first
             && self.test.is_empty()
         {
-            rotated.body.insert(0, self.leave_unless(*second));
-            rotated.condition = *first;
+            match both_bounds(&first, &second, &self.body) {
+                Some(tighter) => rotated.condition = tighter,
+                None => {
+                    rotated.body.insert(0, self.leave_unless(*second));
+                    rotated.condition = *first;
+                }
+            }
         }
         Some((before, rotated, after))
+    }
+}
+
+/// `i < a && i <= b` as one comparison.
+fn both_bounds(first: &Expr, second: &Expr, body: &[Stmt]) -> Option<Expr> {
+    let bound = |test: &Expr| {
+        let ExprKind::Compare(op, counter, bound) = &test.kind else { return None };
+        let scalar = Some(bound.ty.scalar).filter(|scalar| scalar.is_integer() && is_invariant(bound, body))?;
+        let wide = if scalar.bytes() < 8 { bound.clone().cast_exact(Scalar::I64) } else { *bound.clone() };
+        let (op, past) = match op {
+            CompareOp::Le if scalar.bytes() < 8 => (CompareOp::Lt, 1),
+            CompareOp::Ge if scalar.bytes() < 8 => (CompareOp::Gt, -1),
+            CompareOp::Lt | CompareOp::Gt => (*op, 0),
+            _ => return None,
+        };
+        Some((op, counter.as_var().map(|_| counter.clone().cast_exact(wide.ty.scalar))?, plus(wide, past)))
+    };
+    let ((op, counter, a), (other_op, other, b)) = (bound(first)?, bound(second)?);
+    let tighter = if op == CompareOp::Lt { BinaryOp::Min } else { BinaryOp::Max };
+    ((op, &counter) == (other_op, &other) && !b.any(&Expr::is_guarded))
+        .then(|| Expr::compare(op, counter, Expr::binary(tighter, a, b)))
+}
+
+/// Moves an invariant term from one side of a comparison to the other, as in `i + lag < n`.
+fn isolated(side: &Expr, bound: &Expr, body: &[Stmt]) -> (Expr, Expr) {
+    let wide = |value: &Expr| value.clone().cast_exact(Scalar::I64);
+    let moves = |term: &Expr| term.as_int().is_none() && is_invariant(term, body);
+    match &side.kind {
+        ExprKind::Binary { op, left, right, exact: true } if side.ty.scalar == Scalar::I32 => {
+            let (rest, inverse, term) = match op {
+                BinaryOp::Add | BinaryOp::Sub if moves(right) => {
+                    (left, if *op == BinaryOp::Add { BinaryOp::Sub } else { BinaryOp::Add }, right)
+                }
+                BinaryOp::Add if moves(left) => (right, BinaryOp::Sub, left),
+                _ => return (side.clone(), bound.clone()),
+            };
+            (wide(rest), sum(inverse, wide(bound), wide(term)))
+        }
+        _ => (side.clone(), bound.clone()),
     }
 }
 
@@ -116,11 +160,16 @@ fn affine(expr: &Expr) -> Option<Affine> {
     (offset.abs() < LARGEST_STEP).then_some(Affine { counter, offset, scalar, exact: *exact })
 }
 
-/// The place in the body of the only statement that changes the counter, its step, and whether it cannot wrap.
-fn increment(body: &[Stmt], counter: VarId) -> Option<(usize, i128, bool)> {
+/// The place in the body of the only statement that changes the counter, and the value that it assigns.
+fn only_change(body: &[Stmt], counter: VarId) -> Option<(usize, &Expr)> {
     let changes = |stmt: &Stmt| uir::any_stmt(std::slice::from_ref(stmt), &|each| each.target() == Some(counter));
     let at = body.iter().position(changes).filter(|&at| !body[at + 1..].iter().any(changes))?;
-    let StmtKind::Assign(_, value) = &body[at].kind else { return None };
+    if let StmtKind::Assign(_, value) = &body[at].kind { Some((at, value)) } else { None }
+}
+
+/// That place, the step, and whether it cannot wrap.
+fn increment(body: &[Stmt], counter: VarId) -> Option<(usize, i128, bool)> {
+    let (at, value) = only_change(body, counter)?;
     let (sum, narrowed) = match &value.kind {
         ExprKind::Cast { value, .. } => (&**value, true),
         _ => (value, false),
@@ -199,10 +248,56 @@ impl Lifter<'_> {
             CompareOp::Ge => CompareOp::Le,
             CompareOp::Eq | CompareOp::Ne => *op,
         };
-        let sides = [(*op, left, right), (mirrored, right, left)];
+        let sides = [(*op, left, right), (mirrored, right, left)].map(|(op, side, bound)| {
+            let (side, bound) = isolated(side, bound, &pieces.body);
+            (op, side, bound)
+        });
         let count =
-            sides.into_iter().find_map(|(op, side, bound)| self.count(&pieces, &before, op, affine(side)?, bound))?;
-        Some([before, self.build(pieces, count), after].concat())
+            sides.into_iter().find_map(|(op, side, bound)| self.count(&pieces, &before, op, affine(&side)?, &bound));
+        let block = match count {
+            Some(count) => self.build(pieces, count),
+            None => self.strided(&pieces, &before)?,
+        };
+        Some([before, block, after].concat())
+    }
+
+    /// `for (; i < n; i += stride)` as a loop over the numbers of its iterations.
+    fn strided(&mut self, pieces: &Pieces, before: &[Stmt]) -> Option<Block> {
+        let ExprKind::Compare(op @ (CompareOp::Lt | CompareOp::Le), side, bound) = &pieces.condition.kind else {
+            return None;
+        };
+        let counter = side.as_var().filter(|_| side.ty.scalar.is_integer() && pieces.tests_first)?;
+        let ExprKind::Binary { op: BinaryOp::Add, left, right: stride, exact } =
+            &only_change(&pieces.body, counter)?.1.kind
+        else {
+            return None;
+        };
+        let start = self.start(counter, before, &pieces.body);
+        // Unless C promises that the counter does not wrap, a guard must be able to test that.
+        let ends = if *exact { vec![] } else { vec![&start, bound] };
+        let is_fixed = ends.iter().chain([&&**stride]).all(|value| self.is_setting(value))
+            && [bound, stride].iter().all(|value| is_invariant(value, &pieces.body));
+        if left != side || !is_fixed || uir::escapes(&pieces.body) {
+            return None;
+        }
+        // The sum of two of these still fits the counter.
+        let (mut conditions, half) = (Conditions::default(), side.ty.scalar.range().1.min(LARGEST_UNSIGNED) / 2);
+        conditions.within(stride, 1, half)?;
+        ends.into_iter().try_for_each(|value| conditions.within(value, -half, half))?;
+        let [first, bound, stride] = [&start, bound, stride].map(|value| value.clone().cast_exact(Scalar::I64));
+        let span = sum(BinaryOp::Sub, plus(bound, i128::from(*op == CompareOp::Le)), first.clone());
+        let padded = sum(BinaryOp::Add, span, plus(stride.clone(), -1));
+        let end = Expr::binary(BinaryOp::Div, padded, Expr::binary(BinaryOp::Max, stride.clone(), Expr::index(1)));
+
+        let (from, var) =
+            (self.function.add_variable("first", Scalar::I64), self.function.add_variable("iteration", Scalar::I64));
+        let value =
+            sum(BinaryOp::Add, self.function.read(from), Expr::exact(BinaryOp::Mul, self.function.read(var), stride));
+        let body =
+            [&[pieces.stmt(StmtKind::Assign(counter, value.cast_exact(side.ty.scalar)))], &pieces.body[..]].concat();
+        let each = For { var, start: Expr::index(0), end, step: 1, axis: Axis::Loop, body, source: pieces.source };
+        let assumed = conditions.0.into_iter().map(StmtKind::Assume);
+        Some(assumed.chain([StmtKind::Let(from, first), StmtKind::For(each)]).map(|kind| pieces.stmt(kind)).collect())
     }
 
     /// The value that the counter was last given, if that can be evaluated again after the loop.

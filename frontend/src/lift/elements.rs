@@ -1,5 +1,6 @@
 //! Turns small local arrays into a variable per element, by unrolling the short loops that index them. Such variables
-//! can be private to an iteration and live in registers, so that the loop around them can take lanes.
+//! can be private to an iteration and live in registers, so that the loop around them can take lanes. The
+//! elements of a constant table become literals in the same way.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +9,9 @@ use uir::{Access, Block, BufferId, Expr, ExprKind, For, Function, Stmt, StmtKind
 
 use super::Lifter;
 use super::place::Root;
+use crate::semantic::tree::Initializer;
 use crate::semantic::types::Extent;
+use crate::text::Tokens;
 
 const MAX_ELEMENTS: i128 = 81;
 const MAX_TRIPS: i128 = 27;
@@ -20,11 +23,17 @@ const BUDGET: usize = 1500;
 /// The extents of each array.
 type Arrays = BTreeMap<BufferId, Vec<i128>>;
 
-impl Lifter<'_> {
+impl<'a> Lifter<'a> {
+    pub fn table(&self, root: &Root) -> Option<&'a (Initializer, Tokens)> {
+        self.symbol(root.symbol.filter(|_| root.ty.dimensions().1.arithmetic().is_some())?).table.as_ref()
+    }
+
     pub fn elements_to_variables(&mut self) {
         let mut arrays = self.small_arrays();
         while !arrays.is_empty() {
-            let mut unroller = Unroller { function: &mut self.function, arrays: &arrays, budget: BUDGET };
+            let tables = self.outside.arrays.iter().filter(|each| arrays.contains_key(&each.buffer));
+            let tables = tables.filter_map(|each| Some((each.buffer, &self.table(&each.root)?.0))).collect();
+            let mut unroller = Unroller { function: &mut self.function, arrays: &arrays, tables, budget: BUDGET };
             let block = unroller.block(self.block.clone(), &mut Constants::new(), true);
             let unresolved = unresolved(&block, &arrays);
             if unresolved.is_empty() {
@@ -37,7 +46,7 @@ impl Lifter<'_> {
         }
     }
 
-    /// Those that the region declares, and those of its function that it writes and no pointer can reach.
+    /// Those that the region declares, and those of its function that it writes and no pointer can reach, and tables.
     fn small_arrays(&self) -> Arrays {
         let (mut arrays, written) = (Vec::<(BufferId, Option<Vec<i128>>)>::new(), uir::written(&self.block));
         uir::each_stmt(&self.block, &mut |stmt| {
@@ -48,14 +57,15 @@ impl Lifter<'_> {
                 ));
             }
         });
-        for each in self.outside.arrays.iter().filter(|each| written.contains(&each.buffer)) {
+        for each in &self.outside.arrays {
             let (extents, element) = each.root.ty.dimensions();
             let count =
                 |extent: &Extent| if let Extent::Constant(count) = extent { Some(i128::from(*count)) } else { None };
-            if element.arithmetic().is_some()
-                && each.root.behind.is_none()
-                && each.root.symbol.is_some_and(|id| self.is_confined(id))
-            {
+            let is_taken = match written.contains(&each.buffer) {
+                true => each.root.symbol.is_some_and(|id| self.is_confined(id)),
+                false => self.table(&each.root).is_some(),
+            };
+            if is_taken && element.arithmetic().is_some() && each.root.behind.is_none() {
                 arrays.push((each.buffer, extents.into_iter().map(count).collect()));
             }
         }
@@ -67,6 +77,9 @@ impl Lifter<'_> {
 
     fn dissolve(&mut self, buffer: BufferId, extents: &[i128]) {
         let outer = self.outside.arrays.extract_if(.., |each| each.buffer == buffer).next().map(|each| each.root);
+        if let Some((_, declaration)) = outer.as_ref().and_then(|root| self.table(root)) {
+            return self.outside.initializers.push(*declaration);
+        }
         let (name, element) = (self.function[buffer].name.clone(), self.function[buffer].element);
         let mut variables = BTreeMap::new();
         for cell in extents.iter().map(|extent| 0..*extent).multi_cartesian_product() {
@@ -122,6 +135,7 @@ type Constants = BTreeMap<VarId, Expr>;
 struct Unroller<'a> {
     function: &'a mut Function,
     arrays: &'a Arrays,
+    tables: BTreeMap<BufferId, &'a Initializer>,
     budget: usize,
 }
 
@@ -138,6 +152,7 @@ impl Unroller<'_> {
             for expr in stmt.exprs_mut() {
                 expr.rewrite(&mut |part| *part = part.as_var().and_then(|var| known.get(&var)).unwrap_or(part).clone());
                 expr.simplify();
+                self.fold_tables(expr);
             }
             match &mut stmt.kind {
                 StmtKind::Let(var, value) | StmtKind::Assign(var, value) if value.as_int().is_some() => {
@@ -173,9 +188,29 @@ impl Unroller<'_> {
         done
     }
 
+    fn fold_tables(&self, expr: &mut Expr) {
+        expr.rewrite(&mut |part| {
+            if let ExprKind::Load(access) = &part.kind
+                && let Some(values) = self.tables.get(&access.buffer)
+                && let Some(cell) = cell(access, &self.arrays[&access.buffer])
+            {
+                let given =
+                    values.iter().find(|(path, _)| path.iter().map(|number| *number as i128).eq(cell.iter().copied()));
+                *part = Expr::int(given.and_then(|(_, value)| value.as_int()).unwrap_or(0), part.ty.scalar);
+            } else if !self.tables.is_empty() {
+                part.simplify();
+            }
+        });
+    }
+
     fn copies(&mut self, each: &For) -> Option<Block> {
         let (start, trips) = (each.start.as_int()?, each.trips().as_int()?);
-        if trips > MAX_TRIPS || trips > 0 && trips % WHOLE_VECTOR == 0 || self.budget == 0 {
+        // The eight neighbours of a cell come from a table of offsets.
+        let is_stencil = trips == WHOLE_VECTOR
+            && unresolved(&each.body, self.arrays)
+                .iter()
+                .all(|buffer| self.tables.contains_key(buffer) && self.arrays[buffer] != [WHOLE_VECTOR; 2]);
+        if trips > MAX_TRIPS || trips > 0 && trips % WHOLE_VECTOR == 0 && !is_stencil || self.budget == 0 {
             return None;
         }
         let scalar = self.function[each.var].ty.scalar;

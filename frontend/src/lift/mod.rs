@@ -125,6 +125,8 @@ struct Lifter<'a> {
     callers: Vec<Frame<'a>>,
     pointers: Vec<PointerVariable>,
     locals: Vec<local::Local>,
+    /// The arrays that stand for `static const` ones. Filling them is too slow, so they must become variables.
+    statics: Vec<(String, Tokens)>,
     rotation: rotate::Rotation,
     outside: Outside,
     /// How many of the stores stand for `memcpy` and its kin.
@@ -132,6 +134,8 @@ struct Lifter<'a> {
     size: usize,
     /// The variables that take values from the elements of arrays.
     loaded: BTreeSet<VarId>,
+    /// Those that keep a value which is known before the loop.
+    settled: BTreeSet<VarId>,
     lessons: Lessons,
 }
 
@@ -156,11 +160,13 @@ pub fn region(unit: &Unit, syntax: &LoopSyntax, function: &Function) -> Result<L
             callers: vec![],
             pointers: vec![],
             locals: vec![],
+            statics: vec![],
             rotation: rotate::Rotation::default(),
             outside: Outside::default(),
             copies: 0,
             size: 0,
             loaded: BTreeSet::new(),
+            settled: BTreeSet::new(),
             lessons: lessons.clone(),
         };
         lifter.admit(function, region.at)?;
@@ -193,7 +199,11 @@ impl<'a> Lifter<'a> {
         }
         self.note_written_settings();
         self.elements_to_variables();
-        Ok(())
+        let left = uir::written(&self.block);
+        match self.statics.iter().find(|(name, _)| left.iter().any(|buffer| self.function[*buffer].name == *name)) {
+            Some((name, at)) => refuse(format!("`{name}` is declared `static` inside it"), *at),
+            None => Ok(()),
+        }
     }
 
     /// Refuses what the checker found in part of a function.
@@ -242,6 +252,16 @@ impl<'a> Lifter<'a> {
             uir::ExprKind::Var(var) => self.loaded.contains(var),
             _ => part.ty.scalar.is_float(),
         })
+    }
+
+    /// Whether a value looks the same all through the region, so that a guard can test it.
+    fn is_setting(&self, value: &Expr) -> bool {
+        let is_fixed = |var| {
+            let outer = self.outside.scalars.iter().find(|each| each.var == var);
+            self.settled.contains(&var)
+                || outer.is_some_and(|each| each.root.symbol.is_none_or(|id| !self.is_changed(id)))
+        };
+        !self.is_data(value) && !value.any(&|part| part.as_var().is_some_and(|var| !is_fixed(var)))
     }
 
     /// Collects the statements that some lifting emits.

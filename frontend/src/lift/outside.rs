@@ -190,7 +190,12 @@ impl Lifter<'_> {
         let Place::Object(object) = place else { return None };
         let is_wide = ty.scalar().is_some_and(|scalar| scalar.is_integer() && scalar.bytes() >= 4);
         let named = object.named_steps();
-        if !is_wide || named == object.steps.len() || object.is_unmoved_pointer() || object.root.local.is_some() {
+        if !is_wide
+            || named == object.steps.len()
+            || object.is_unmoved_pointer()
+            || object.root.local.is_some()
+            || self.table(&object.root).is_some()
+        {
             return None;
         }
         let (array, element) =

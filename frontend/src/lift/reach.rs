@@ -123,14 +123,14 @@ impl OneIteration<'_> {
                 StmtKind::Store(access, _) => self.touch(access.buffer),
                 StmtKind::Labelled(_, body) => self.block(body),
                 // Unless it holds, the loop after it says nothing about what the original does.
-                StmtKind::Assume(condition) => match self.spell_comparison(condition) {
-                    Some(condition) => self.conditions.push(condition),
-                    None => break,
-                },
+                StmtKind::Assume(condition) if self.pass(condition, true).is_none() => break,
                 StmtKind::Let(var, value) if !self.changed.contains(var) => {
                     self.known.extend(self.spell(value).filter(|text| text.len() < MAX_TEXT).map(|text| (*var, text)));
                 }
                 StmtKind::For(each) => self.iteration(each),
+                StmtKind::If(test, then, otherwise) if otherwise.is_empty() && uir::has_loop(then) => {
+                    self.interior(test, then)
+                }
                 _ => {}
             }
             if uir::escapes(std::slice::from_ref(stmt)) {
@@ -140,19 +140,47 @@ impl OneIteration<'_> {
         self.conditions.truncate(outer);
     }
 
-    /// The first iteration, or the middle one where the inner loops may be empty at an end and nothing cuts the loop short.
+    /// The first iteration, or the middle one if nothing cuts the loop short: inner loops may be empty at an end.
     fn iteration(&mut self, each: &For) {
         let Some((start, end)) = self.spell(&each.start).zip(self.spell(&each.end)) else { return };
         self.conditions.push(format!("(long){start} {} (long){end}", if each.step > 0 { '<' } else { '>' }));
-        let varies = |stmt: &Stmt| {
-            matches!(stmt.kind, StmtKind::For(_)) && stmt.exprs().iter().any(|bound| bound.uses(each.var))
-        };
+
         let runs_through = !uir::escapes(&each.body) && self.lifter.lessons.skipped.is_empty();
         let middle = format!("((long){start} + (long)((unsigned long){end} - (unsigned long){start}) / 2)");
-        let takes_middle = each.step.abs() == 1 && runs_through && uir::any_stmt(&each.body, &varies);
+        let takes_middle = each.step.abs() == 1 && runs_through && uir::has_loop(&each.body);
         self.known.insert(each.var, if takes_middle { middle } else { start });
         self.block(&each.body);
         self.conditions.pop();
+    }
+
+    /// Follows a branch that keeps some loops away from the edges. In the middle it is taken.
+    fn interior(&mut self, test: &Expr, then: &[Stmt]) {
+        let is_inner = |var| self.lifter.outside.scalars.iter().all(|each| each.var != var);
+        let is_edge = test.any(&|part| part.as_var().is_some_and(is_inner))
+            && !test.any(&|part| matches!(part.kind, ExprKind::Compare(CompareOp::Eq | CompareOp::Ne, ..)));
+        let outer = self.conditions.len();
+        if is_edge && self.pass(test, true).is_some() {
+            self.block(then);
+        }
+        self.conditions.truncate(outer);
+    }
+
+    /// Takes on the comparisons of a chain of `&&` or `||` one by one, so that each may prove what the next reads.
+    fn pass(&mut self, test: &Expr, holds: bool) -> Option<()> {
+        match &test.kind {
+            ExprKind::Unary(UnaryOp::Not, inner) => self.pass(inner, !holds),
+            ExprKind::Select(first, then, otherwise) => {
+                let (decided, second) = if holds { (otherwise, then) } else { (then, otherwise) };
+                (decided.as_int() == Some((!holds).into())).then_some(())?;
+                self.pass(first, holds).and_then(|()| self.pass(second, holds))
+            }
+            _ => {
+                self.evaluate(test);
+                let text = self.spell_comparison(test)?;
+                self.conditions.push(if holds { text } else { format!("!({text})") });
+                Some(())
+            }
+        }
     }
 
     fn spell(&self, expr: &Expr) -> Option<String> {
@@ -167,7 +195,6 @@ impl OneIteration<'_> {
 
     fn spell_comparison(&self, expr: &Expr) -> Option<String> {
         let (op, left, right) = match &expr.kind {
-            ExprKind::Unary(UnaryOp::Not, inner) => return Some(format!("!({})", self.spell_comparison(inner)?)),
             ExprKind::Compare(op, left, right) if left.ty.scalar.is_integer() => (op, left, right),
             _ => return self.spell(expr),
         };

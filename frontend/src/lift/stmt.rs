@@ -94,11 +94,19 @@ impl Lifter<'_> {
     fn declaration(&mut self, id: SymbolId, values: Option<&tree::Initializer>, at: Tokens) -> Result<()> {
         let symbol = self.symbol(id);
         match values.map(Vec::as_slice) {
-            _ if symbol.storage == Storage::Static && symbol.constant().is_none() => {
+            _ if symbol.storage == Storage::Static && !symbol.ty.dimensions().1.qualifiers.constant => {
                 refuse(format!("`{}` is declared `static` inside it", symbol.name), at)
             }
             _ if symbol.ty.is_aggregate() => {
+                let (is_static, buffers) = (symbol.storage == Storage::Static, self.function.buffers.len());
+                let values = values.or(is_static.then_some(const { &Vec::new() }));
                 let place = self.initialized(&symbol.name, &symbol.ty, values, at)?;
+                self.statics.extend(
+                    self.function.buffers[buffers..]
+                        .iter()
+                        .filter(|_| is_static)
+                        .map(|buffer| (buffer.name.clone(), at)),
+                );
                 self.frame.variables.insert(id, place);
                 Ok(())
             }
@@ -117,7 +125,9 @@ impl Lifter<'_> {
         match &symbol.ty.kind {
             TypeKind::Arithmetic(ty) => {
                 let value = value.map_or(Ok(Expr::zero(ty.scalar())), |value| value.number(at))?;
+                let is_settled = symbol.is_settled() && self.is_setting(&value);
                 let var = self.declare(&symbol.name, value, at);
+                self.settled.extend(is_settled.then_some(var));
                 self.frame.variables.insert(id, Place::Variable(var));
             }
             TypeKind::Pointer(_) => self.declare_pointer(id, value.map(|value| value.pointer(at)).transpose()?, at),

@@ -183,6 +183,14 @@ impl Checker<'_> {
                 let symbol = &mut self.program.symbols[symbol];
                 symbol.literal = (is_literal && !symbol.aliased).then(|| value.clone());
             }
+            let Qualifiers { constant, volatile, .. } = ty.dimensions().1.qualifiers;
+            let is_known = |(_, value): &(_, Expr)| value.as_int().is_some() && self.output.at(value.at.start) != "=";
+            if let Some(values) =
+                values.as_ref().filter(|values| ty.is_array() && constant && !volatile && values.iter().all(is_known))
+            {
+                let symbol = &mut self.program.symbols[symbol];
+                symbol.table = (!symbol.aliased).then(|| (values.clone(), at));
+            }
             if storage != Storage::Global {
                 statements.push(Stmt { kind: StmtKind::Declare(symbol, values), at });
             } else if !at_top {
@@ -224,6 +232,7 @@ impl Checker<'_> {
                     replaced: false,
                     changes: vec![],
                     literal: None,
+                    table: None,
                 });
                 self.program.symbols.len() - 1
             }

@@ -287,7 +287,9 @@ fn sequence(mut statements: Vec<Stmt>, at: Tokens) -> Expr {
 fn builtin_result(name: &str) -> Option<Arithmetic> {
     let name = name.strip_prefix("__builtin_")?;
     match name {
-        "isnan" | "isinf" | "isinf_sign" | "isfinite" | "abs" => return Some(Arithmetic::Int),
+        "isnan" | "isinf" | "isinf_sign" | "isfinite" | "abs" | "popcount" | "popcountl" | "popcountll" => {
+            return Some(Arithmetic::Int);
+        }
         "labs" => return Some(Arithmetic::Long),
         "llabs" => return Some(Arithmetic::LongLong),
         _ => {}

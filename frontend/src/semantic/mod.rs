@@ -69,6 +69,8 @@ pub struct Symbol {
     pub changes: Vec<usize>,
     /// The initial value of a number, if that is a literal.
     pub literal: Option<Expr>,
+    /// The values of a `const` array of integer literals, and the tokens that declare it.
+    pub table: Option<(tree::Initializer, Tokens)>,
 }
 
 impl Symbol {

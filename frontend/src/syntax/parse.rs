@@ -14,6 +14,7 @@ use crate::text::{Kind, Name, Output, Tokens};
 use crate::{Obstacle, refuse};
 
 const MAX_TOKENS: usize = 100_000;
+const MAX_LIST_TOKENS: usize = 300;
 const MAX_BRACKETS: usize = 200;
 /// The parser reads the inside of a subscript, call or declarator twice, so its work doubles with each that is open.
 const MAX_WORK: u64 = 1 << 21;
@@ -139,8 +140,10 @@ impl Respelling<'_> {
             ("__thread", _) => ("_Thread_local", next),
             ("bool", _) if !outline.names.contains_key("bool") && !self.hidden.contains(&token.text) => ("_Bool", next),
             ("_BitInt", "(") => ("_Complex", outline.after(next)),
-            // No loop needs the contents of a table, and they can be long.
-            ("=", "{") if outline.items[self.item].body.is_none() => ("= { 0 }", outline.after(next)),
+            // No loop needs the contents of a long table.
+            ("=", "{") if outline.items[self.item].body.is_none() && !self.is_short_list(next) => {
+                ("= { 0 }", outline.after(next))
+            }
             ("?", ":") => ("? 0", next),
             // C23 lets a label end a block or precede a declaration.
             (":", following) if following == "}" || self.starts_declaration(next) => (": ;", next),
@@ -166,6 +169,15 @@ impl Respelling<'_> {
             (word, _) => (word, next),
         };
         (word.into(), next)
+    }
+
+    /// Whether the braces at a token hold a few plain numbers.
+    fn is_short_list(&self, open: usize) -> bool {
+        let tokens = &self.output.tokens[open..self.outline.after(open)];
+        tokens.len() <= MAX_LIST_TOKENS
+            && tokens
+                .iter()
+                .all(|token| token.kind == Kind::Number || matches!(&*token.text, "{" | "}" | "," | "-" | "+"))
     }
 
     fn starts_declaration(&self, at: usize) -> bool {
