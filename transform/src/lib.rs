@@ -17,7 +17,7 @@ mod work;
 
 use dependence::scalars::Prepared;
 use dependence::{Carried, Graph, Model};
-use uir::{Assumption, Function, LoopId, Span, Stmt, StmtKind};
+use uir::{Assumption, BufferId, ExprKind, Function, LoopId, Span, Stmt, StmtKind};
 
 use variants::Variant;
 use verdict::{Decline, Verdicts};
@@ -124,6 +124,7 @@ fn realize(plain: &Function, variant: Variant, verdicts: &mut Verdicts, fast_mat
     assumptions.extend(guard.assumptions);
     searches::mark(&mut model, &choice.tree);
     let mut fast = nest::generate(&mut model, legal)?;
+    model.cached.extend(in_bounds(&plain.body));
 
     for assumption in &mut assumptions {
         if let Assumption::Disjoint { footprints, unless_same } = assumption {
@@ -150,4 +151,19 @@ fn realize(plain: &Function, variant: Variant, verdicts: &mut Verdicts, fast_mat
     let version = StmtKind::Version { assumptions, fast, fallback: plain.body.clone() };
     function.body = vec![Stmt::new(version, plain.body.first().map_or(Span::default(), |stmt| stmt.span))];
     Ok(function)
+}
+
+/// The buffers that the bounds of counted loops read. UIR reads them once, and C in every iteration.
+fn in_bounds(body: &[Stmt]) -> Vec<BufferId> {
+    let mut buffers = Vec::new();
+    uir::each_stmt(body, &mut |stmt| {
+        for bound in stmt.exprs().into_iter().filter(|_| matches!(stmt.kind, StmtKind::For(_))) {
+            bound.walk(&mut |part| {
+                if let ExprKind::Load(access) = &part.kind {
+                    buffers.push(access.buffer);
+                }
+            });
+        }
+    });
+    buffers
 }
