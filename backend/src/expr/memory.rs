@@ -95,7 +95,9 @@ impl Printer<'_> {
 
     pub fn prefetch(&mut self, access: &Access) -> String {
         let offset = row_major(&self.function[access.buffer], &access.index);
-        format!("__builtin_prefetch((void *){})", self.address(access, &offset))
+        // The row of an idle lane may not exist, so no table is read.
+        let name = self.buffer_name(access.buffer);
+        format!("__builtin_prefetch((void *){})", self.address(&name, &offset))
     }
 
     /// Whether all lanes lie in one page.
@@ -103,17 +105,18 @@ impl Printer<'_> {
         let buffer = &self.function[access.buffer];
         let (linear, bytes) = (Linear::offset(buffer, &access.index), i128::from(buffer.element.bytes()));
         let lanes = access.index.iter().map(|subscript| subscript.ty.lanes).max().unwrap_or(1);
-        let Some(stride) = linear.constant_stride() else { return Value::int(0, Scalar::Bool) };
+        let stride = linear.constant_stride().filter(|_| !self.crosses_rows(access));
+        let Some(stride) = stride else { return Value::int(0, Scalar::Bool) };
+        let row = self.row(access.buffer, &access.index);
         let reach = stride * i128::from(lanes - 1) * bytes;
-        let (first, room) = (self.address(access, &linear.base), PAGE_BYTES - bytes - reach.abs());
+        let (first, room) = (self.address(&row, &linear.base), PAGE_BYTES - bytes - reach.abs());
         let place = format!("(long)(({first} - {}) % {PAGE_BYTES})", (-reach).clamp(0, PAGE_BYTES));
         Value::new(format!("(UIR_V1_READS_AHEAD && {place} <= {})", room.max(-1)), Scalar::Bool)
     }
 
     /// An address as an integer, because it may lie outside the array.
-    fn address(&mut self, access: &Access, offset: &Expr) -> String {
-        let (offset, name) = (self.with_overflow(Overflow::Wraps, offset), self.buffer_name(access.buffer));
-        format!("((unsigned long){name} + {offset} * sizeof *{name})")
+    fn address(&mut self, start: &str, offset: &Expr) -> String {
+        format!("((unsigned long){start} + {} * sizeof *{start})", self.with_overflow(Overflow::Wraps, offset))
     }
 
     /// SSE2 has no general shuffle of bytes or words.
