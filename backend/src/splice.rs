@@ -1,8 +1,8 @@
 //! Inserts the prelude and the guarded calls into the user's file, of which no byte changes or moves to another line.
 
 use itertools::Itertools;
-use uir::site::{Macro, MacroState, Position, Site};
-use uir::{Param, Stmt, StmtKind, Usage};
+use uir::Param;
+use uir::site::{Jump, Macro, MacroState, Position, Site};
 
 use crate::Lowered;
 use crate::prelude::Prelude;
@@ -112,24 +112,6 @@ fn build_test(stem: &str, macros: &[Macro]) -> Vec<u8> {
     text
 }
 
-/// Whether the fast code sets a result whatever it was before. The user's variable may then have no value yet.
-fn is_only_set(function: &uir::Function, var: uir::VarId) -> bool {
-    let [guard @ uir::Stmt { kind: uir::StmtKind::Version { fast, .. }, .. }] = &function.body[..] else {
-        return false;
-    };
-    !guard.exprs().iter().any(|expr| expr.uses(var))
-        && !uir::Usage::of(fast).read.contains(&var)
-        && always_assigns(fast, var)
-}
-
-fn always_assigns(block: &[uir::Stmt], var: uir::VarId) -> bool {
-    block.iter().any(|stmt| match &stmt.kind {
-        uir::StmtKind::Assign(target, _) => *target == var,
-        uir::StmtKind::Version { fast, fallback, .. } => always_assigns(fast, var) && always_assigns(fallback, var),
-        _ => false,
-    })
-}
-
 /// The text before a region, on one line. It leaves two braces open, and is one statement with what follows.
 fn opening(stem: &str, region: &Lowered, form: Form) -> Vec<u8> {
     let site = &region.site;
@@ -149,15 +131,9 @@ fn opening(stem: &str, region: &Lowered, form: Form) -> Vec<u8> {
         let open: &[u8] = match param {
             Param::Buffer(_) => b"(void *)(",
             _ if site.pointers.contains(&position) => b"uir_v1_get_pointer((void *)",
-            _ if !site.shared.contains(&position) && is_overwritten(&region.function.body, *param) => {
-                add(&[b"0, "]);
-                continue;
-            }
             _ => b"(",
         };
-        let is_unread =
-            site.shared.is_empty() && matches!(param, Param::Result(var) if is_only_set(&region.function, *var));
-        add(&[open, if is_unread && open == b"(" { b"0" } else { argument }, b"), "]);
+        add(&[open, if site.fresh.contains(&position) { b"0" } else { argument }, b"), "]);
     }
     let same = if has_macros { format!("{stem}_same()") } else { "1".into() };
     let copy = if site.shared.is_empty() { String::new() } else { format!(", {stem}_before = {stem}_frame") };
@@ -176,18 +152,16 @@ fn opening(stem: &str, region: &Lowered, form: Form) -> Vec<u8> {
         }
         add(&[b" (", argument, format!(") = {new};").as_bytes()]);
     }
+    for (flag, jump) in &site.jumps {
+        let field = |position: usize| format!("{stem}_frame.{}", member(stem, position));
+        let jump = match jump {
+            Jump::Return(value) => format!("return {}", value.map(field).unwrap_or_default()),
+            Jump::Goto(label) => format!("goto {label}"),
+        };
+        add(&[format!(" if ({}) {jump};", field(*flag)).as_bytes()]);
+    }
     add(&[b" } else", if has_macros { b")" } else { b"" }, b" { ", loud.as_bytes()]);
     text
-}
-
-/// Whether a result is set before anything reads it, as a counter is. Copying it in could draw a warning that it has
-/// no value, which gcc places at its declaration.
-fn is_overwritten(body: &[Stmt], param: Param) -> bool {
-    let (Param::Result(var), [Stmt { kind: StmtKind::Version { fallback, .. }, .. }]) = (param, body) else {
-        return false;
-    };
-    let first = fallback.iter().find(|stmt| Usage::of(std::slice::from_ref(stmt)).mentions(var));
-    matches!(first, Some(Stmt { kind: StmtKind::Assign(target, value), .. }) if *target == var && !value.uses(var))
 }
 
 /// Puts what follows back in its column, on a new line with the old number. Only a directive needs that. Otherwise it

@@ -45,6 +45,8 @@ pub struct Facts<'c> {
 
     /// Other conditions on which the model rests.
     pub conditions: Vec<Expr>,
+    /// The spans of the `Assume` statements that depend on data.
+    pub checks: Vec<std::ops::Range<usize>>,
     /// Non-linear values that must not wrap: each is the sum of its terms, a product of parameters times the greatest
     /// value of a one-dimensional set.
     pub ceilings: Vec<(Vec<(Monomial, Set<'c>)>, Scalar)>,
@@ -53,7 +55,15 @@ pub struct Facts<'c> {
 impl<'c> Facts<'c> {
     pub fn new(context: &'c Context, invariant: BTreeSet<VarId>) -> Self {
         let ranges = Set::universe(context, 0).parameters();
-        Self { invariant, parameters: vec![], ranges, excluded: vec![], conditions: vec![], ceilings: vec![] }
+        Self {
+            invariant,
+            parameters: vec![],
+            ranges,
+            excluded: vec![],
+            conditions: vec![],
+            checks: vec![],
+            ceilings: vec![],
+        }
     }
 
     /// Whether an expression has one value in the whole region, and can be evaluated before it.

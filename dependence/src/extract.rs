@@ -91,7 +91,7 @@ impl<'c> Model<'c> {
     fn stmt(&mut self, stmt: Stmt, position: &Position<'_, 'c>) -> Result<()> {
         let span = stmt.span;
         match stmt.kind {
-            StmtKind::Assume(condition) => self.assume(&condition, &position.scope),
+            StmtKind::Assume(condition) => self.assume(&condition, span, &position.scope),
             StmtKind::For(each) => self.counted(each, span, position),
             StmtKind::If(condition, then, otherwise) => {
                 let mut sides = [position.clone(), position.clone()];
@@ -161,12 +161,13 @@ impl<'c> Model<'c> {
     }
 
     /// Proves a condition of the front end's, or leaves it to the guard.
-    pub(crate) fn assume(&mut self, condition: &Expr, scope: &Scope<'c>) -> Result<()> {
+    pub(crate) fn assume(&mut self, condition: &Expr, span: Span, scope: &Scope<'c>) -> Result<()> {
         let required =
             self.facts.attempt(scope, |convert| convert.condition(condition).map(|set| convert.require(&set)))?;
-        if required.is_none() {
-            self.facts.is_invariant(condition).then_some(()).ok_or(Error::Unchecked)?;
-            self.facts.conditions.push(condition.clone());
+        match required {
+            Some(()) => {}
+            None if self.facts.is_invariant(condition) => self.facts.conditions.push(condition.clone()),
+            None => self.facts.checks.push(span.range()),
         }
         Ok(())
     }

@@ -70,7 +70,7 @@ impl<'c> Model<'c> {
         }
         let conditions = self.conditions()?.into_iter().chain(later).filter(|each| each.as_int() != Some(1)).unique();
         let assumptions = conditions.map(Assumption::Holds).chain(take_ready(&mut tests, &footprints)).collect();
-        let mut inspections = Vec::new();
+        let mut inspections = Vec::from_iter(self.check_data(region, &tests)?);
         while !tests.is_empty() {
             let scans = self.inspect(region, &tests, &mut footprints)?;
             inspections.push(Inspection { scans, assumptions: take_ready(&mut tests, &footprints) });
@@ -152,6 +152,22 @@ impl<'c> Model<'c> {
                 Ok(None)
             }
         }
+    }
+
+    /// The scan that tests the conditions on data, if there are any. It comes first, since other scans rest on them too.
+    fn check_data(&mut self, region: &[Stmt], untested: &[Test]) -> Result<Option<Inspection>> {
+        if self.facts.checks.is_empty() {
+            return Ok(None);
+        }
+        let (slice, passed) = Slice::of_checks(self, region);
+        let is_safe = |buffer: &BufferId| {
+            self.is_written(*buffer) != Some(true) && untested.iter().flatten().all(|part| part.0 != *buffer)
+        };
+        if !(slice.loaded().iter().all(is_safe) && slice.is_light(region) && slice.is_shallow(region)) {
+            return Err(Error::Unchecked);
+        }
+        self.cached.extend(slice.loaded());
+        Ok(Some(Inspection { scans: slice.scans(self), assumptions: vec![Assumption::Holds(passed)] }))
     }
 
     /// Scans for as many of the missing footprints as can be found now. A scan runs ahead of the region's stores, so it

@@ -70,7 +70,7 @@ impl<'c> Search<'_, 'c> {
             }
             match &stmt.kind {
                 StmtKind::Store(access, _) => self.sight(access, Mode::Write, scope, certain)?,
-                StmtKind::Assume(condition) => self.model.assume(condition, scope)?,
+                StmtKind::Assume(condition) => self.model.assume(condition, stmt.span, scope)?,
                 StmtKind::Let(var, value) if value.ty.scalar.is_integer() && !self.changed.contains(var) => {
                     self.ranges.insert(*var, value.range());
                 }

@@ -62,6 +62,37 @@ impl Slice {
         slice
     }
 
+    /// The scan that stops at the first of the model's checks to fail, and the condition that none did.
+    pub fn of_checks(model: &mut Model, region: &[Stmt]) -> (Self, Expr) {
+        let mut slice = Self { results: vec![], body: vec![], terms: BTreeMap::new(), limits: BTreeMap::new() };
+        let zero = Expr::int(0, Scalar::I32);
+        let (failed, end) = (slice.add_result(model, "failed", zero.clone()), model.function.add_label());
+        let mut body = region.to_vec();
+        uir::each_stmt_mut(&mut body, &mut |each| match &each.kind {
+            StmtKind::Assume(condition) if model.facts.checks.contains(&each.span.range()) => {
+                let stop = [StmtKind::Assign(failed, Expr::int(1, Scalar::I32)), StmtKind::Exit(end)];
+                each.kind = StmtKind::If(condition.clone().negated(), stop.map(stmt).into(), vec![]);
+            }
+            _ => {}
+        });
+        slice.body = sliced(&[stmt(StmtKind::Labelled(end, body))], BTreeSet::from([failed]));
+        (slice, Expr::compare(CompareOp::Eq, model.function.read(failed), zero))
+    }
+
+    /// Whether the region has deeper loops than it, or calls, so that running it in order costs little.
+    pub fn is_shallow(&self, region: &[Stmt]) -> bool {
+        fn depth(block: &[Stmt]) -> usize {
+            let own = |each: &Stmt| usize::from(matches!(each.kind, StmtKind::For(_) | StmtKind::While { .. }));
+            block
+                .iter()
+                .flat_map(|each| each.blocks().into_iter().map(|inner| own(each) + depth(inner)))
+                .max()
+                .unwrap_or(0)
+        }
+        depth(&self.body) < depth(region)
+            || uir::any_stmt(region, &|each| each.exprs().iter().any(|expr| expr.sets_errno()))
+    }
+
     fn probes(&mut self, model: &mut Model, expr: &Expr, buffers: &BTreeSet<BufferId>) -> Block {
         let mut parts = expr.operands().into_iter().map(|operand| self.probes(model, operand, buffers)).collect_vec();
         match (&expr.kind, &mut parts[..]) {

@@ -112,7 +112,12 @@ fn loops_are_counted_where_they_can_be() {
 fn refusals_name_their_cause() {
     let each = "for (int i = 0; i < n; i++)";
     for (source, expected) in [
-        (in_function(&format!("{each} if (a[i]) return;")), "`return` leaves"),
+        (format!("int *f(int *a, int n) {{ {each} if (a[i]) return 0; return a; }}"), "`return` leaves"),
+        (in_function(&format!("{each} {{ back: if (a[i]--) goto back; }}")), "backwards"),
+        (
+            format!("#include <stdlib.h>\nvoid f(int *p, int n) {{ {each} {{ int *t = malloc(8); p = t; *p = 0; }} }}"),
+            "outlive",
+        ),
         (in_function(&format!("{each} *(volatile int *)a = i;")), "volatile"),
         (in_function(&format!("{each} {{ static int s; s++; }}")), "`static`"),
         (in_function(&format!("{each} (i ? a : b)[i] = 0;")), "within one array"),

@@ -32,6 +32,10 @@ pub struct Site {
     pub group_ends: Vec<Position>,
     /// The positions of the `Result` parameters that another thread could be using. Only a change is stored to them.
     pub shared: Vec<usize>,
+    /// The positions of the `Result` parameters that are not read at the site, since they may have no value yet.
+    pub fresh: Vec<usize>,
+    /// The ways out of the loop, each with the position of the `Result` parameter that is set if it was taken.
+    pub jumps: Vec<(usize, Jump)>,
     /// Whether OpenMP, if it is on, runs the original on several threads.
     pub has_threads: bool,
     /// Whether the file is free of intrinsics, vector types and `fma`, which tie it to what `-march` enables.
@@ -55,4 +59,11 @@ pub enum MacroState {
         probe: String,
         literal: Vec<u8>,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Jump {
+    /// With the position of the `Result` parameter that holds the value.
+    Return(Option<usize>),
+    Goto(String),
 }

@@ -33,6 +33,9 @@ impl Printer<'_> {
             code.line(format!("#ifdef __x86_64__\n{opening}\n{name}({});\n}} else\n#endif\n{{", arguments(&captures)));
         }
         match self.original == Some(fallback) {
+            true if assumptions.iter().all(|each| each.footprints().is_empty()) => {
+                code.line("uir_outcome = uir_v1_assumption;")
+            }
             true => code.line("uir_outcome = uir_v1_overlap;"),
             false => self.block(fallback, &mut Labels::new(), code),
         }

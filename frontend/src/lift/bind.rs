@@ -10,6 +10,7 @@ use super::place::{PointerVariable, Root};
 use super::reach::{Proofs, Singles};
 use super::{Lifted, Lifter, Result, prune};
 use crate::refuse;
+use crate::semantic::types::Arithmetic;
 
 struct Argument {
     param: Param,
@@ -24,6 +25,8 @@ enum Kind {
     Plain,
     /// A result that other code can reach.
     Shared,
+    /// A result whose value before the loop does not matter.
+    Fresh,
     /// The address of a pointer that is a result.
     Pointer,
 }
@@ -51,16 +54,26 @@ impl Lifter<'_> {
         let mut arguments = self.scalar_arguments(&live_in, &live_out, &mut prologue);
         arguments.extend(self.array_arguments(singles));
         arguments.extend(self.pointer_arguments());
+        for var in self.departures.variables() {
+            // The site reads these from its frame, so a temporary will do.
+            let text = format!("({}){{0}}", Arithmetic::of(self.function[var].ty.scalar).spelling());
+            arguments.push(Argument::new(Param::Result(var), text, vec![]));
+        }
         prologue.splice(..0, self.protect(&mut arguments, &proofs)?);
 
         prologue.append(&mut self.block);
         let outside = std::mem::take(&mut self.outside);
         let of_kind = |kind| arguments.iter().positions(|argument| argument.kind == kind).collect();
-        let params = arguments.iter().map(|argument| argument.param).collect();
+        let params: Vec<_> = arguments.iter().map(|argument| argument.param).collect();
+        let position = |var| params.iter().take_while(|param| **param != Param::Result(var)).count();
+        let jumps =
+            self.departures.all.iter().map(|(flag, departure)| (position(*flag), departure.jump(position))).collect();
         Ok(Lifted {
             function: uir::Function { params, body: prologue, ..std::mem::take(&mut self.function) },
+            jumps,
             pointers: of_kind(Kind::Pointer),
             shared: of_kind(Kind::Shared),
+            fresh: of_kind(Kind::Fresh),
             arguments: arguments.into_iter().map(|argument| argument.text).collect(),
             checks: outside.checks.into_iter().collect(),
             names: outside.names,
@@ -72,6 +85,7 @@ impl Lifter<'_> {
     /// The variables that may be read afterwards. The others that the loop writes are noted as discarded.
     fn live_out(&mut self) -> BTreeSet<VarId> {
         let mut live: BTreeSet<_> = self.outside.changed_pointers.iter().map(|each| each.0).collect();
+        live.extend(self.departures.variables());
         let written = Usage::of(&self.block).changed;
         for OuterScalar { var, root, .. } in &self.outside.scalars {
             match root.symbol {
@@ -228,10 +242,10 @@ impl Lifter<'_> {
             } else {
                 usage.read.contains(&var).then_some(Param::Value(var))
             };
-            let kind = if matches!(param, Some(Param::Result(_))) && self.is_reachable(&root) {
-                Kind::Shared
-            } else {
-                Kind::Plain
+            let kind = match param {
+                Some(Param::Result(_)) if self.is_reachable(&root) => Kind::Shared,
+                Some(Param::Result(_)) if !live_in.contains(&var) => Kind::Fresh,
+                _ => Kind::Plain,
             };
             arguments.extend(param.map(|param| Argument {
                 param,

@@ -56,9 +56,10 @@ impl Lifter<'_> {
         };
         let is_entered = self.frame.switches > 0 || !self.frame.function.gotos.is_empty();
         !is_entered
-            && !self.is_data(test)
             && match &last.kind {
-                Tree::Expr(expr) if ends(expr) => true,
+                Tree::Expr(expr) if ends(expr) => {
+                    !test.any(&|part| part.ty.scalar.is_float() && part.as_var().is_some())
+                }
                 _ => self.is_setting(test) && !self.home().loops.values().any(|each| is_beside(each)),
             }
     }

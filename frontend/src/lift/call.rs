@@ -46,16 +46,12 @@ impl<'a> Lifter<'a> {
         whole: &tree::Expr,
     ) -> Result<Value> {
         let unknown = || Obstacle { reason: format!("it calls `{name}`"), at: whole.at };
-        let symbol = symbol.map(|symbol| self.symbol(symbol));
-        let (output, definition) = (&self.unit.text.output, self.unit.outline.definition(name));
-        let is_library = symbol.is_none_or(|symbol| output.in_system_header(symbol.declared));
-        // With `_FORTIFY_SOURCE`, the library's headers define these.
-        if let stem @ ("memcpy" | "memmove" | "memset") = name.trim_start_matches("__builtin_")
-            && is_library
-            && definition.is_none_or(|item| output.in_system_header(self.unit.outline.items[item].head.start))
-        {
+        let (is_library, symbol) = (self.is_library(name, symbol), symbol.map(|symbol| self.symbol(symbol)));
+        if let (true, stem @ ("memcpy" | "memmove" | "memset")) = (is_library, name.trim_start_matches("__builtin_")) {
             return self.memory_call(stem, arguments, whole.at);
-        } else if let Some(item) = definition {
+        } else if let (true, "free", [pointer]) = (is_library, &**name, arguments) {
+            return self.free(pointer, whole.at);
+        } else if let Some(item) = self.unit.outline.definition(name) {
             return match symbol {
                 Some(symbol) if symbol.aliased => {
                     refuse(format!("it calls `{name}`, which the linker may replace"), whole.at)
@@ -95,6 +91,13 @@ impl<'a> Lifter<'a> {
             _ => libm(stem, values.into_iter().map(|value| convert(value, scalar)).collect()),
         };
         result.map(Value::Number).ok_or_else(unknown)
+    }
+
+    /// Whether only system headers declare a function. With `_FORTIFY_SOURCE`, they define some too.
+    pub fn is_library(&self, name: &str, symbol: Option<SymbolId>) -> bool {
+        let definition = self.unit.outline.definition(name).map(|item| self.unit.outline.items[item].head.start);
+        let mut tokens = symbol.map(|symbol| self.symbol(symbol).declared).into_iter().chain(definition);
+        tokens.all(|token| self.unit.text.output.in_system_header(token))
     }
 
     /// The C compiler sees through `double two = 2; pow(x, two)` and multiplies, which libm may not round alike.

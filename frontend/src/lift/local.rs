@@ -9,6 +9,7 @@ use super::expr::{Value, convert, unsupported_type};
 use super::place::{Cell, Object, Place, Root, Step, extend};
 use super::{Lifter, Result};
 use crate::refuse;
+use crate::semantic::Symbol;
 use crate::semantic::tree::Initializer;
 use crate::semantic::types::{Extent, Type, TypeKind};
 use crate::text::Tokens;
@@ -18,6 +19,8 @@ use crate::text::Tokens;
 pub struct Local {
     singles: BTreeMap<Vec<usize>, Place>,
     arrays: BTreeMap<Vec<usize>, BufferId>,
+    /// If it is on the heap, how many pointer variables there were before it.
+    pub older_pointers: Option<usize>,
 }
 
 fn fields(object: &Object) -> Vec<usize> {
@@ -88,13 +91,29 @@ impl Lifter<'_> {
         Ok(place)
     }
 
+    /// An array of the numbers that a pointer is for.
+    pub fn heap_array(&mut self, pointer: &Symbol, rows: Expr, cleared: bool, at: Tokens) -> Place {
+        let element = pointer.ty.pointee().cloned().expect("it is a pointer");
+        let scalar = element.scalar().expect("it points at numbers");
+        let buffer = self.function.add_buffer(Buffer::new(&*pointer.name, scalar, vec![], Origin::Local));
+        self.emit(StmtKind::Allocate { buffer, rows, cleared }, at);
+        let ty = TypeKind::Array(element.into(), Extent::Unknown).into();
+        let root = Root { local: Some(self.locals.len()), ..Root::object(pointer.name.to_string(), ty, Origin::Local) };
+        self.locals.push(Local {
+            arrays: [(vec![], buffer)].into(),
+            older_pointers: Some(self.pointers.len()),
+            ..Local::default()
+        });
+        Place::Object(Object::new(root))
+    }
+
     fn local_extent(&mut self, name: &str, extent: &Extent, at: Tokens) -> Result<Expr> {
         let extent = match extent {
             Extent::Constant(count) => Some(Expr::index(*count as i64)),
             Extent::Variable(size) if at.contains(size.at.start) => Some(convert(self.number(size)?, Scalar::I64)),
             _ => None,
         };
-        match extent.filter(|extent| self.spell(extent, &|_| None).is_some()) {
+        match extent.map(|extent| self.resolved(extent)).filter(|extent| self.spell(extent, &|_| None).is_some()) {
             Some(extent) => Ok(extent),
             None => refuse(format!("the size of `{name}` is not known before the loop"), at),
         }

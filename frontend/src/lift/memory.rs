@@ -192,7 +192,7 @@ fn stores(block: &[uir::Stmt]) -> usize {
 }
 
 /// `bytes / size`, if its form shows that nothing remains.
-fn quotient(bytes: &Expr, size: u64) -> Option<Expr> {
+pub fn quotient(bytes: &Expr, size: u64) -> Option<Expr> {
     let (count, rest) = Polynomial::wrapped(bytes).divide(&Polynomial::constant(size.into()));
     (rest.as_constant() == Some(0)).then(|| count.to_expr(Scalar::I64))
 }

@@ -10,6 +10,8 @@ mod cast;
 mod counted;
 mod elements;
 mod expr;
+mod heap;
+mod leave;
 mod local;
 mod memory;
 mod outside;
@@ -38,6 +40,8 @@ use place::{Place, PointerVariable};
 const MAX_SIZE: usize = 20_000;
 /// The deepest nesting of blocks in the result, which later stages walk recursively.
 const MAX_NESTING: usize = 100;
+/// Formulas are put into one another, so their size is capped.
+const MAX_FORMULA: usize = 64;
 const MAX_ATTEMPTS: usize = 64;
 
 type Result<T> = std::result::Result<T, Obstacle>;
@@ -49,6 +53,9 @@ pub struct Lifted {
     pub pointers: Vec<usize>,
     /// The positions of the results that other code can reach.
     pub shared: Vec<usize>,
+    /// Of those whose values before the loop do not matter.
+    pub fresh: Vec<usize>,
+    pub jumps: Vec<(usize, uir::site::Jump)>,
     pub checks: Vec<String>,
     /// The variables from outside that the loop names.
     pub names: BTreeSet<Name>,
@@ -109,6 +116,8 @@ struct Lessons {
     rotates: bool,
     /// The pointer variables that it changes in other ways.
     moving: BTreeSet<SymbolId>,
+    /// Whether a `return` or `goto` out of the loop is lifted.
+    leaves: bool,
     /// The branches that are assumed never to run.
     skipped: Vec<Tokens>,
 }
@@ -134,8 +143,9 @@ struct Lifter<'a> {
     size: usize,
     /// The variables that take values from the elements of arrays.
     loaded: BTreeSet<VarId>,
-    /// Those that keep a value which is known before the loop.
-    settled: BTreeSet<VarId>,
+    /// Those that keep a value which is known before the loop, with that value.
+    settled: HashMap<VarId, Expr>,
+    departures: leave::Departures,
     lessons: Lessons,
 }
 
@@ -166,11 +176,13 @@ pub fn region(unit: &Unit, syntax: &LoopSyntax, function: &Function) -> Result<L
             copies: 0,
             size: 0,
             loaded: BTreeSet::new(),
-            settled: BTreeSet::new(),
+            settled: HashMap::new(),
+            departures: leave::Departures::default(),
             lessons: lessons.clone(),
         };
         lifter.admit(function, region.at)?;
         let lifted = lifter.outermost_loop().and_then(|()| lifter.bind());
+        lifter.lessons.leaves |= lifter.departures.is_wanted && lifter.lessons == lessons;
         if lifter.lessons == lessons {
             return lifted;
         }
@@ -191,6 +203,9 @@ impl<'a> Lifter<'a> {
         let header = self.syntax.header;
         self.statements(&self.region.init)?;
         let mut block = self.rotating_loop()?;
+        if let Some(label) = self.departures.label {
+            block = vec![Stmt::new(StmtKind::Labelled(label, block), self.frame.span)];
+        }
         self.block.append(&mut block);
         if nesting(&self.block) > MAX_NESTING {
             return refuse(format!("its branches nest deeper than the limit of {MAX_NESTING}"), header);
@@ -258,10 +273,20 @@ impl<'a> Lifter<'a> {
     fn is_setting(&self, value: &Expr) -> bool {
         let is_fixed = |var| {
             let outer = self.outside.scalars.iter().find(|each| each.var == var);
-            self.settled.contains(&var)
+            self.settled.contains_key(&var)
                 || outer.is_some_and(|each| each.root.symbol.is_none_or(|id| !self.is_changed(id)))
         };
         !self.is_data(value) && !value.any(&|part| part.as_var().is_some_and(|var| !is_fixed(var)))
+    }
+
+    /// A value in terms of what comes from outside, as far as variables only pass that on.
+    fn resolved(&self, value: Expr) -> Expr {
+        let mut resolved = value.clone();
+        resolved
+            .rewrite(&mut |part| *part = part.as_var().and_then(|var| self.settled.get(&var)).unwrap_or(part).clone());
+        let mut nodes = 0;
+        resolved.walk(&mut |_| nodes += 1);
+        if nodes <= MAX_FORMULA { resolved } else { value }
     }
 
     /// Collects the statements that some lifting emits.

@@ -286,6 +286,13 @@ impl Lifter<'_> {
             Place::Object(holder) => return self.rotate(holder, value, at),
             Place::Variable(_) => return refuse("a pointer is stored in a number", at),
         };
+        let outlives = |older| pointer < older || self.pointers[pointer].outer.is_some();
+        if self.pointers_before_allocation(&value).is_some_and(outlives) {
+            return refuse(
+                format!("the pointer `{}` may outlive the memory that it gets", self.pointers[pointer].name),
+                at,
+            );
+        }
         let target = match (self.pointers[pointer].target.clone(), &value) {
             (None, Place::Object(value)) if self.pointers[pointer].is_set_once && value.is_unmoved_pointer() => {
                 self.pointers[pointer].target = Some(Place::Object(value.clone()));

@@ -66,14 +66,15 @@ impl Lifter<'_> {
             }
             Tree::Switch(value, body) => return self.switch(value, body),
             Tree::Case(_) | Tree::Label(_) => (None, "a `case` label enters a nested statement"),
-            Tree::Goto(name) => {
-                (self.frame.labels.get(name).copied(), "a `goto` leaves it, jumps backwards or enters a block")
-            }
+            Tree::Goto(name) => match self.frame.labels.get(name) {
+                Some(label) => (Some(*label), ""),
+                None => return self.leave_by_goto(name, at),
+            },
             Tree::Break => (self.frame.breaks.last().copied(), "a `break` leaves it"),
             Tree::Continue => (self.frame.continues.last().copied(), "a `continue` leaves it"),
             Tree::Return(value) => {
                 let Some((label, result)) = self.frame.result.clone() else {
-                    return refuse("a `return` leaves it", at);
+                    return self.leave_by_return(value.as_ref(), at);
                 };
                 match (value, result) {
                     (Some(value), Some((place, ty))) => {
@@ -112,7 +113,7 @@ impl Lifter<'_> {
             }
             None | Some([]) => self.define(id, None, at),
             Some([(_, value)]) => {
-                let value = self.value(value)?;
+                let value = self.allocation(symbol, value).unwrap_or_else(|| self.value(value))?;
                 self.define(id, Some(value), at)
             }
             Some(_) => unsupported_type(&symbol.ty, at),
@@ -125,9 +126,9 @@ impl Lifter<'_> {
         match &symbol.ty.kind {
             TypeKind::Arithmetic(ty) => {
                 let value = value.map_or(Ok(Expr::zero(ty.scalar())), |value| value.number(at))?;
-                let is_settled = symbol.is_settled() && self.is_setting(&value);
+                let setting = (symbol.is_settled() && self.is_setting(&value)).then(|| self.resolved(value.clone()));
                 let var = self.declare(&symbol.name, value, at);
-                self.settled.extend(is_settled.then_some(var));
+                self.settled.extend(setting.map(|value| (var, value)));
                 self.frame.variables.insert(id, Place::Variable(var));
             }
             TypeKind::Pointer(_) => self.declare_pointer(id, value.map(|value| value.pointer(at)).transpose()?, at),

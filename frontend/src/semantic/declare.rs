@@ -58,6 +58,12 @@ impl Checker<'_> {
         };
         self.context =
             Context { parsed, scopes: vec![Scope { end: tokens.end, ..Scope::default() }], ..Context::default() };
+        let own = match self.lookup_global(&self.outline.items[item].name) {
+            Some(Entity::Symbol(symbol)) => Some(&self.program.symbols[symbol].ty.kind),
+            _ => None,
+        };
+        self.context.function.returns_number =
+            matches!(own, Some(TypeKind::Function(result)) if result.arithmetic().is_some());
         let parameters = self.parameters(&definition);
         let names: Vec<Name> = parameters.iter().map(|&each| self.program.symbols[each].name.clone()).collect();
         let body;

@@ -20,6 +20,10 @@ pub struct Flow {
     nodes: Vec<(Event, Vec<usize>)>,
     /// The node after each loop, by the loop's first token.
     exits: HashMap<usize, usize>,
+    /// The token of each `goto`, and the node that it leads to.
+    gotos: Vec<(usize, usize)>,
+    /// The token of each label, by its node.
+    places: HashMap<usize, usize>,
 }
 
 impl Flow {
@@ -33,7 +37,10 @@ impl Flow {
     pub fn is_live_after(&self, each: &Loop, symbol: SymbolId) -> bool {
         let mut seen = vec![false; self.nodes.len()];
         let Some(&exit) = self.exits.get(&each.at.start) else { return true };
-        let mut pending = vec![exit];
+        let jumps = self.gotos.iter().filter(|(token, label)| {
+            each.at.contains(*token) && !self.places.get(label).is_some_and(|place| each.at.contains(*place))
+        });
+        let mut pending: Vec<_> = jumps.map(|goto| goto.1).chain([exit]).collect();
         while let Some(node) = pending.pop() {
             let (event, successors) = &self.nodes[node];
             if *event == Event::Read(symbol) {
@@ -126,10 +133,12 @@ impl Builder {
             }
             StmtKind::Label(name) => {
                 let label = self.label(name);
+                self.flow.places.insert(label, statement.at.start);
                 self.go(label);
             }
             StmtKind::Goto(name) => {
                 let label = self.label(name);
+                self.flow.gotos.push((statement.at.start, label));
                 self.branch([label]);
             }
             StmtKind::Break => self.branch(self.breaks.last().copied()),

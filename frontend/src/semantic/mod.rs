@@ -104,6 +104,9 @@ pub struct Function {
     pub locals: Vec<Local>,
     /// The label and token of each `goto`.
     pub gotos: Vec<(Name, usize)>,
+    /// The name and token of each label.
+    pub labels: Vec<(Name, usize)>,
+    pub returns_number: bool,
     /// How many `return` statements it has.
     pub returns: usize,
     /// What refuses any loop around it.

@@ -50,7 +50,11 @@ impl Checker<'_> {
     fn statement_kind(&mut self, node: &Node<Statement>, at: Tokens) -> Option<StmtKind> {
         Some(match &node.node {
             Statement::Labeled(labelled) => match &labelled.node.label.node {
-                ast::Label::Identifier(name) => StmtKind::Label(self.name(name.span)),
+                ast::Label::Identifier(name) => {
+                    let name = self.name(name.span);
+                    self.context.function.labels.push((name.clone(), at.start));
+                    StmtKind::Label(name)
+                }
                 ast::Label::Case(value) => StmtKind::Case(Some(Box::new((self.value(value), self.value(value))))),
                 ast::Label::CaseRange(range) => {
                     StmtKind::Case(Some(Box::new((self.value(&range.node.low), self.value(&range.node.high)))))

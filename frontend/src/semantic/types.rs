@@ -48,6 +48,14 @@ impl Arithmetic {
         }
     }
 
+    /// A type that computes as a scalar does.
+    pub fn of(scalar: Scalar) -> Self {
+        use Arithmetic::*;
+        let all =
+            [Bool, SignedChar, UnsignedChar, Short, UnsignedShort, Int, Unsigned, Long, UnsignedLong, Float, Double];
+        all.into_iter().find(|each| each.scalar() == scalar).unwrap_or(LongDouble)
+    }
+
     pub fn spelling(self) -> &'static str {
         self.facts().0
     }

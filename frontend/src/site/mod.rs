@@ -44,6 +44,8 @@ pub fn describe(unit: &Unit, syntax: &LoopSyntax, function: &Function, lifted: &
         pointers: lifted.pointers.clone(),
         checks: bytes(&lifted.checks),
         shared: results.filter(|position| terms.is_enclosed || lifted.shared.contains(position)).collect(),
+        fresh: if terms.is_enclosed { vec![] } else { lifted.fresh.clone() },
+        jumps: lifted.jumps.clone(),
         has_threads: terms.has_threads,
         in_portable_file: *unit.is_portable.get_or_init(|| is_portable(text)),
         ..site
