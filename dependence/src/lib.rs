@@ -29,7 +29,7 @@ pub use graph::{Dependence, Graph, Kind, components, distance};
 pub use guard::{Guard, Inspection};
 pub use model::{Loop, Mode, Model, Place, Private, Reference, Statement};
 pub use scan::Scan;
-pub use space::Tile;
+pub use space::{Fill, Tile};
 pub use storage::Side;
 pub use vectors::{Carried, Direction};
 

@@ -16,6 +16,17 @@ pub struct Tile {
     /// The dimension that it steps through, if the statement has one, and about how far in each step.
     pub covers: Option<usize>,
     pub size: i64,
+    pub fill: Fill,
+}
+
+/// How a statement fills the tiles along one dimension.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fill {
+    Any,
+    /// Each wholly or not at all, so that the loop within has a constant length.
+    Full,
+    /// It runs only at one end of the dimension, for about the tile's size.
+    Edge,
 }
 
 impl<'c> Statement<'c> {

@@ -145,7 +145,7 @@ impl<'c> Variant<'c> {
     fn distant(&self) -> Result<Option<Self>, Decline> {
         let mut model = self.model.clone();
         let any =
-            self.choice.lanes.is_none() && model.assume_distant(&self.graph, crate::target::WIDEST.bytes.into())?;
+            self.choice.lengths.is_empty() && model.assume_distant(&self.graph, crate::target::WIDEST.bytes.into())?;
         if any { self.rescheduled(self.prepared.clone(), model) } else { Ok(None) }
     }
 

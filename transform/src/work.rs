@@ -141,13 +141,13 @@ pub fn pays(prepared: &Prepared, model: &Model, choice: &Choice, rows: Option<Ex
     let guard = rows.map(|rows| Expr::binary(BinaryOp::Mul, rows, number(NANOSECONDS_PER_ROW)));
     let least = guard.into_iter().fold(number(least.ceil()), |least, guard| Expr::binary(BinaryOp::Add, least, guard));
     let mut pays = Expr::compare(CompareOp::Ge, estimator.nanoseconds(body, 1.0), least);
-    if let Some(lanes) = &choice.lanes {
-        let loops = model.statements[lanes.statement].loops[..=lanes.dimension].iter().map(|id| &model.loops[*id]);
+    for length in &choice.lengths {
+        let loops = model.statements[length.statement].loops[..=length.dimension].iter().map(|id| &model.loops[*id]);
         estimator.inner.declared.extend(model.loops.iter().map(|each| each.var));
         let trips = loops.map(|each| estimator.enter(each.var, &each.start, &each.end, 1)).last();
         pays = trips
             .into_iter()
-            .fold(pays, |pays, trips| pays.and(Expr::compare(CompareOp::Ge, trips, number(lanes.least_trips))));
+            .fold(pays, |pays, trips| pays.and(Expr::compare(CompareOp::Ge, trips, number(length.least_trips))));
     }
     pays
 }

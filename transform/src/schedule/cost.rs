@@ -66,13 +66,27 @@ impl Placed<'_> {
         let vector = self.levels.iter().position(|level| matches!(level.header.role, Role::Vector { .. }));
         let unroll = self.levels.iter().find(|level| matches!(level.header.role, Role::Unroll(_)));
         let rows = unroll.map_or(1.0, |level| level.trips);
-        let innermost = self.levels.last().filter(|level| !level.is_simultaneous() && !profile.has_loops);
+        // A few whole vectors are written out, which leaves the loop around them innermost.
+        let written_out = vector.is_some_and(|position| {
+            position + 1 == self.levels.len() && profile.full == Some(self.levels[position].dimension)
+        });
+        let innermost = self
+            .levels
+            .iter()
+            .nth_back(written_out.into())
+            .filter(|level| !level.is_simultaneous() && !profile.has_loops);
         let (mut lanes, mut strip) = (1.0, 1.0);
         if let Some(level) = vector.map(|position| self.levels[position]) {
             let Role::Vector { limit } = level.header.role else { unreachable!("it was found by its role") };
             let width = f64::from((target::WIDEST.bytes / profile.widest).min(limit.unwrap_or(u32::MAX)));
             let has_inner = innermost.is_some() || profile.has_loops;
-            let whole = if has_inner { f64::from(limit.unwrap_or(1)).max(width) } else { width };
+            let whole = if written_out {
+                level.trips.max(width)
+            } else if has_inner {
+                f64::from(limit.unwrap_or(1)).max(width)
+            } else {
+                width
+            };
             let used =
                 level.trips / (level.trips / whole).ceil() / whole * if profile.diverges { DIVERGENT_USE } else { 1.0 };
             (lanes, strip) = (width * used, whole * used);

@@ -31,7 +31,9 @@ impl Search<'_, '_> {
         let outer_roles: &[Role] = if threaded { &[Role::Loop] } else { &[Role::Loop, Role::Thread] };
         let parallel: Vec<_> =
             candidates.iter().filter(|candidate| candidate.carried.is_empty()).map(|c| &c.row).collect();
-        if group.iter().any(|id| self.unused(*id, path).last() >= Some(&self.model.statements[*id].own_depth())) {
+        // Kernels lie within tiles, and edges are too little work to be worth the code of one.
+        let has_tiles = |id: usize| self.unused(id, path).last() >= Some(&self.model.statements[id].own_depth());
+        if group.iter().any(|id| has_tiles(*id) || self.profiles[*id].is_edge) {
             openings.extend(parallel.iter().filter(|_| !threaded).map(|row| vec![Header::new(row, 1, Role::Thread)]));
             return Ok(openings);
         }

@@ -41,11 +41,12 @@ pub struct Choice {
     only_moves: bool,
     /// Whether the fast code needs scratch memory.
     pub scratch: bool,
-    pub lanes: Option<Lanes>,
+    /// Empty if the heaviest statement has no lanes.
+    pub lengths: Vec<Length>,
 }
 
-/// The loop that has the lanes of the heaviest statement.
-pub struct Lanes {
+/// A loop around the heaviest statement that must not be short.
+pub struct Length {
     pub statement: usize,
     pub dimension: usize,
     /// With fewer iterations, so many lanes would idle that the original is faster.
@@ -81,11 +82,17 @@ impl Choice {
         let (cycles, unthreaded) = (search.cost_per_instance(&tree) / gain, tree.without_threads());
         let alone = search.cost_per_instance(&unthreaded) / gain;
         log::debug!("{cycles:.3} cycles against {original:.3}: {tree}");
-        let lanes = in_lanes.map(|(statement, dimension)| {
-            let least_trips =
-                search.break_even(&unthreaded, model.statements[statement].loops[dimension], original.max(alone));
-            Lanes { statement, dimension, least_trips }
-        });
+        let mut lengths = Vec::new();
+        if let Some((statement, dimension)) = in_lanes {
+            let loops = &model.statements[statement].loops;
+            let least_trips = search.break_even(&unthreaded, loops[dimension], original.max(alone));
+            lengths.push(Length { statement, dimension, least_trips });
+            // A wavefront spends its first steps filling its lanes, and a sweep its last ones outside the transposed blocks.
+            let lag = loops.get(dimension + 1).map_or(0, |inner| model.loops[*inner].lag);
+            for dimension in (dimension + 1..model.statements[statement].own_depth()).filter(|_| lag > 0) {
+                lengths.push(Length { statement, dimension, least_trips: tiling::LEAST_SWEEP });
+            }
+        }
         Ok(Self {
             cycles,
             original,
@@ -96,7 +103,7 @@ impl Choice {
             tree,
             sequential,
             scratch,
-            lanes,
+            lengths,
         })
     }
 
@@ -115,7 +122,7 @@ impl Choice {
         match () {
             _ if self.alone > MARGIN[1] * self.original => 6.0 * target::FORK,
             _ if self.scratch => 40.0 * target::ENTRY,
-            _ => 4.0 * target::ENTRY,
+            _ => 12.0 * target::ENTRY,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dependence::{Mode, Model, Place, Statement};
+use dependence::{Fill, Mode, Model, Place, Statement};
 use uir::polynomial::Polynomial;
 use uir::{Access, BufferId, Expr, ExprKind, Scalar, Stmt, StmtKind, Usage, VarId};
 
@@ -38,6 +38,10 @@ pub struct Profile {
     pub accumulators: BTreeSet<Place>,
     /// For each dimension, the dimensions that its bounds depend on.
     pub bounded_by: Vec<Vec<usize>>,
+    /// The dimension whose loop is a whole tile long wherever it runs.
+    pub full: Option<usize>,
+    /// Whether it is the border of a loop, or the start or end of a wavefront.
+    pub is_edge: bool,
     pub vectorizable: bool,
     pub allocates: bool,
     pub branches: bool,
@@ -100,10 +104,15 @@ impl Profile {
         for (number, tile) in statement.tiles.iter().enumerate() {
             let Some(covered) = tile.covers else { continue };
             let whole = builder.extent(covered, statement.domain.constant_bounds(covered)?);
-            builder.profile.trips[own + number] = (whole / tile.size as f64).max(1.0);
+            builder.profile.trips[own + number] =
+                if tile.fill == Fill::Edge { 1.0 } else { (whole / tile.size as f64).max(1.0) };
             builder.profile.trips[covered] = whole.min(tile.size as f64);
+            builder.profile.full = builder.profile.full.or((tile.fill == Fill::Full).then_some(covered));
         }
         builder.block(&statement.body, 1.0);
+
+        let is_border = statement.loops.iter().any(|id| model.borders.contains(&model.loops[*id].counter));
+        builder.profile.is_edge = is_border || statement.tiles.iter().any(|tile| tile.fill == Fill::Edge);
         Ok(builder.profile)
     }
 

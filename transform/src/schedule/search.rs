@@ -162,6 +162,9 @@ impl<'a, 'c> Search<'a, 'c> {
             let tile = |id: &usize| choices[id][0].checked_sub(statements[*id].own_depth());
             let row = if group.iter().any(|id| tile(id).is_some()) {
                 group.iter().map(tile).all_equal().then(|| group.iter().map(|id| (*id, choices[id][0])).collect())
+            } else if !cyclic && !group.iter().map(|id| self.profiles[*id].full).all_equal() {
+                // Full tiles keep a loop of their own, with no test in it.
+                None
             } else if group.iter().all(shared) {
                 Some(group.iter().map(|id| (*id, dimension)).collect())
             } else if cyclic {

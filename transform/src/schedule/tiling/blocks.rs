@@ -2,7 +2,7 @@
 //! each loop that it bounds is split into the part within the block and the part beyond it. What lies beyond depends on
 //! itself only through its own sums, so it is a matrix product.
 
-use dependence::{Model, Result, Tile};
+use dependence::{Fill, Model, Result, Tile};
 
 use super::Cycle;
 use crate::schedule::tree::Row;
@@ -33,7 +33,7 @@ fn block<'c>(cycle: &Cycle<'_, 'c>, row: &Row) -> Result<Option<Model<'c>>> {
     let mut model = cycle.model.clone();
     let tile = |(&id, &dimension): (&usize, &usize)| {
         let number = model.statements[id].domain.dimension(dimension).floor_divide(size);
-        (id, vec![(number, Tile { depth: cycle.depth, covers: Some(dimension), size })])
+        (id, vec![(number, Tile { depth: cycle.depth, covers: Some(dimension), size, fill: Fill::Any })])
     };
     if !model.tile(&row.iter().map(tile).collect())? {
         return Ok(None);

@@ -10,6 +10,9 @@ use dependence::{Dependence, Graph, Model};
 use super::search::Search;
 use super::tree::{Header, Role, Row};
 
+/// The fewest steps at which a wavefront pays.
+pub const LEAST_SWEEP: f64 = 40.0;
+
 /// A cycle of dependences below the first `depth` loops of the source.
 struct Cycle<'a, 'c> {
     model: &'a Model<'c>,

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dependence::{Mode, Model, Place, Result, Statement, Tile, distance};
+use dependence::{Fill, Mode, Model, Place, Result, Statement, Tile, distance};
 use good_lp::{Expression, ProblemVariables, Solution, SolverModel, constraint, microlp, variable};
 use isl::Affine;
 
@@ -50,10 +50,12 @@ pub fn propose<'c>(cycle: &Cycle<'_, 'c>) -> Result<Option<Model<'c>>> {
                 depth: cycle.depth,
                 covers: runs_along(&statements[*id], &place[axis], cycle.depth)?,
                 size,
+                fill: Fill::Any,
             })
         };
         let [rising, falling] = [&rising, &falling].map(|side| side[id].floor_divide(sizes[0]));
-        let steps = Tile { depth: cycle.depth, covers: Some(cycle.depth), size: sizes[0] / (up + down) };
+        let steps =
+            Tile { depth: cycle.depth, covers: Some(cycle.depth), size: sizes[0] / (up + down), fill: Fill::Any };
         let mut own = vec![(rising.plus(&falling), steps), (rising, tile(0, sizes[0])?)];
         for (axis, value, size) in &slabs {
             own.push((value[id].floor_divide(*size), tile(*axis, *size)?));
