@@ -37,7 +37,12 @@ impl<'c> Model<'c> {
             loops: vec![],
             statements: vec![],
             privates: vec![],
-            cached: prepared.recurrences.iter().filter_map(|place| place.buffer()).collect(),
+            cached: prepared
+                .recurrences
+                .iter()
+                .filter_map(|place| place.buffer())
+                .chain(prepared.cached.clone())
+                .collect(),
             assumed: Set::universe(context, 0).parameters(),
             borders: prepared.borders.clone(),
             facts,

@@ -4,6 +4,7 @@
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 
+/* Between zeros of both signs `fmaxf` may choose either, so 0 is added to its results. */
 void extrema(int n, const float *x, float start, float *values, int *places) {
     float first = start, last = start, sticky = start, library = start;
     int at_first = -1, at_last = -1, pivot = 0, negative = -1;
@@ -17,11 +18,11 @@ void extrema(int n, const float *x, float start, float *values, int *places) {
             negative = i;
     }
     for (int i = 0; i < n; i++) // expect: vector-inner
-        library = fmaxf(library, fabsf(x[i]));
+        library = fmaxf(library, x[i] * x[i] - 1);
     for (int i = 1; i < n; i++) // expect: vector-inner
         if (fabsf(x[i]) > fabsf(x[pivot]))
             pivot = i;
-    values[0] = first, values[1] = last, values[2] = sticky, values[3] = library;
+    values[0] = first, values[1] = last, values[2] = sticky, values[3] = library + 0.0f;
     places[0] = at_first, places[1] = at_last, places[2] = pivot, places[3] = negative;
 }
 
@@ -56,6 +57,17 @@ void unpack(int n, float *restrict x, const float *restrict next) {
             x[i] = next[++last];
 }
 
+void magnitudes(int n, const float *x, float start, float *values) {
+    float most = start, least = start;
+    for (int i = 1; i < n; i++) { // expect: thread, vector-inner
+        float size = fabsf(x[i] - x[i - 1]);
+        most = fmaxf(most, size);
+        if (size <= least)
+            least = size;
+    }
+    values[0] = most + 0.0f, values[1] = least;
+}
+
 void edges(int n, const float *x, float *y) {
     for (int i = 0, j = n - 1; i < n; j = i++) // expect: thread, vector-inner "interior and borders"
         y[i] = x[i] - x[j];
@@ -66,12 +78,13 @@ int main(void) {
     static const float specials[] = {0.0f, -0.0f, NAN, 2.0f, -2.0f};
     for (int k = 0; k < 45; k++) {
         int n = hidden(sizes[k / 5]), places[4], positive = 0;
-        float *x = FENCED(float, n, k % 5 == 1 ? 2000 : 400), values[4];
+        float *x = FENCED(float, n, k % 5 == 1 ? 2000 : 400), values[6];
         for (int i = 0; i < n && k % 5; i += 1 + next_random() % 9)
             x[i] = specials[next_random() % (1 + k % 5)];
         extrema(n, x, specials[k % 7 % 5], values, places);
         printf("%d %d %d %d", places[0], places[1], places[2], places[3]);
-        for (int i = 0; i < 4; i++)
+        magnitudes(n, x, specials[k % 7 % 5], values + 4);
+        for (int i = 0; i < 6; i++)
             printf(" %a", isnan(values[i]) ? 9.0 : values[i]);
 
         int *sums = FENCED(int, n, 1), *steps = FENCED(int, n, 1);

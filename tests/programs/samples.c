@@ -35,7 +35,33 @@ void colours(int n, const unsigned char *restrict rgb, unsigned char *restrict o
     }
 }
 
+void shade(int n, unsigned char *restrict rgba) {
+    for (int i = 0; i < n; i++) { // expect: vector-outer
+        unsigned char low = rgba[4 * i + 3], high = rgba[4 * i];
+        if (low > high) {
+            unsigned char other = low;
+            low = high;
+            high = other;
+        }
+        for (int c = 0; c < 4; c++)
+            rgba[4 * i + c] = (rgba[4 * i + c] * low + high) / 255;
+    }
+}
+
+/* There may be fewer bins than values of a byte. */
+void count(int n, const unsigned char *levels, unsigned *bins) {
+    for (int i = 0; i < n; i++) // expect: thread, ilp
+        bins[levels[i]]++;
+}
+
 int main(void) {
+    unsigned char *levels = RANDOM(unsigned char, 70001, 1);
+    unsigned *bins = FENCED(unsigned, 100, 1);
+    for (int i = 0; i < 70001; i++)
+        levels[i] %= 100;
+    count(hidden(70001), levels, bins);
+    show("bins", bins, 100 * sizeof *bins);
+
     static const int sizes[] = {1, 2, 5, 16, 31, 32, 33, 47, 64, 65, 130, 999};
     for (int k = 0; k < 12; k++) {
         int n = hidden(sizes[k]);
@@ -47,6 +73,7 @@ int main(void) {
         sums(2 * n, x, y, p + n, q + n, totals);
         show("sums", totals, sizeof totals);
         colours(n, p, q);
+        shade(3 * n / 4, q);
         show("x", x, 2 * n * sizeof *x);
         show("q", q, 3 * n);
     }

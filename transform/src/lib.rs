@@ -69,7 +69,9 @@ pub struct Pass {
 
 /// From scheduled UIR to UIR with explicit vectors and no `unroll` or `vector` axis.
 pub const LOWERING: &[Pass] = &[
+    Pass { name: "steady", run: lower::steady::run },
     Pass { name: "jam", run: lower::jam::run },
+    Pass { name: "channels", run: lower::channels::run },
     Pass { name: "reuse", run: lower::reuse::run },
     Pass { name: "narrow", run: lower::narrow::run },
     Pass { name: "specialize", run: lower::specialize::run },

@@ -43,6 +43,7 @@ impl<'c> Variant<'c> {
             .into_iter()
             .filter_map(|other| other.ok().flatten())
             .collect();
+        others.extend(base.improved(base.prepared.binned()));
         others.extend((0..TILED_DEPTHS).flat_map(|depth| base.tiled(depth).unwrap_or_default()));
         let margin = |other: &Self| if other.choice.scratch { MARGIN } else { MARGIN_OF_TILES };
         others.retain(|other| other.choice.cycles < margin(other) * base.choice.cycles);

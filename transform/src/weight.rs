@@ -23,14 +23,14 @@ pub fn of(expr: &Expr) -> Weight {
     let float = expr.ty.scalar.is_float();
     match &expr.kind {
         _ if expr.operands().is_empty() => weight(0.0, Some(0.0), 0.0),
-        ExprKind::Load(_) => weight(0.0, Some(0.0), 0.0),
+        ExprKind::Load(_) | ExprKind::Bits(_) => weight(0.0, Some(0.0), 0.0),
         ExprKind::Binary { op: BinaryOp::Div, .. } if float => weight(4.0, Some(7.0), 13.0),
         ExprKind::Binary { op: BinaryOp::Div | BinaryOp::Rem | BinaryOp::FloorDiv, right, .. } => {
             match right.as_int() {
                 Some(divisor) if divisor.count_ones() == 1 => weight(0.6, Some(1.0), 2.0),
                 Some(_) if expr.ty.scalar.bytes() < 8 => weight(1.5, Some(4.0), 6.0),
                 Some(_) => weight(1.5, None, 6.0),
-                None if expr.ty.scalar.bytes() < 8 => weight(7.0, Some(20.0), 14.0),
+                None if expr.ty.scalar.bytes() < 8 => weight(7.0, Some(60.0), 14.0),
                 None => weight(7.0, None, 14.0),
             }
         }

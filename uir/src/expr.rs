@@ -34,6 +34,8 @@ pub enum ExprKind {
         value: Box<Expr>,
         exact: bool,
     },
+    /// The same bits, as a float for a signed integer of its size or the other way round.
+    Bits(Box<Expr>),
     /// `condition ? then : otherwise`. A scalar condition evaluates one side only; a mask evaluates both.
     Select(Box<Expr>, Box<Expr>, Box<Expr>),
     /// Lanes that the access masks off read as zero.
@@ -225,6 +227,11 @@ impl Expr {
     pub fn fold_to(op: BinaryOp, vector: Self, lanes: u32) -> Self {
         let ty = vector.ty.with_lanes(lanes);
         Self::new(ExprKind::Fold(op, Box::new(vector)), ty)
+    }
+
+    pub fn bits(self, scalar: Scalar) -> Self {
+        let ty = self.ty.with_scalar(scalar);
+        Self::new(ExprKind::Bits(Box::new(self)), ty)
     }
 
     pub fn rank(self) -> Self {

@@ -41,6 +41,12 @@ impl Scalar {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
+    /// The signed integer as large as a float, or the float as large as a signed integer.
+    pub fn counterpart(self) -> Option<Self> {
+        let pairs = [(Self::F32, Self::I32), (Self::F64, Self::I64)];
+        pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).find_map(|(own, other)| (own == self).then_some(other))
+    }
+
     /// The least and greatest value of an integer type or `Bool`.
     pub fn range(self) -> (i128, i128) {
         let bits = 8 * self.bytes().min(8);

@@ -16,6 +16,7 @@ macro_rules! listings {
                     | ExprKind::Cast { value: a, .. }
                     | ExprKind::Broadcast(a)
                     | ExprKind::Rank(a)
+| ExprKind::Bits(a)
                     | ExprKind::Fold(_, a) => vec![a],
                     ExprKind::Binary { left: a, right: b, .. }
                     | ExprKind::Compare(_, a, b)
@@ -125,6 +126,15 @@ impl Expr {
                 *var = new(*var);
             }
         });
+    }
+
+    /// Puts `new` in place of each largest part that equals `old`.
+    pub fn replace(&mut self, old: &Expr, new: &Expr) {
+        if self == old {
+            *self = new.clone();
+        } else {
+            self.operands_mut().into_iter().for_each(|operand| operand.replace(old, new));
+        }
     }
 
     /// A copy with `value` in place of `var`.

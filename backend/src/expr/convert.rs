@@ -43,6 +43,15 @@ impl Printer<'_> {
         }
     }
 
+    pub fn same_bits(&mut self, value: &Value, to: Type) -> Value {
+        if to.is_vector() {
+            return self.reinterpret(value, to);
+        }
+        self.apply("same_bits", to, from_ref(value), |printer, params| {
+            format!("{} r_;\n__builtin_memcpy(&r_, &{}, sizeof r_);\nreturn r_;", printer.type_name(to), params[0])
+        })
+    }
+
     fn convert_through(&mut self, value: &Value, between: Scalar, scalar: Scalar) -> Value {
         let between = self.convert(value, between);
         self.convert(&between, scalar)

@@ -51,6 +51,10 @@ impl Printer<'_> {
             }
             ExprKind::Select(condition, then, otherwise) => self.select_expr(condition, then, otherwise),
             ExprKind::Load(access) => self.load(access, ty),
+            ExprKind::Bits(value) => {
+                let value = self.expr(value);
+                self.same_bits(&value, ty)
+            }
             ExprKind::Rank(mask) => {
                 let mask = self.expr(mask);
                 self.rank(&mask, ty)

@@ -67,9 +67,10 @@ impl Peeler<'_> {
             self.borders.extend(piece[0].target());
             piece
         };
-        out.extend(border(&each.start, &low));
+        // The analysis should see that a border stays within the loop, even for sizes that the guard rules out.
+        out.extend(border(&each.start, &Expr::binary(BinaryOp::Min, low.clone(), each.end.clone())));
         out.push(Stmt::new(StmtKind::For(For { start: low, end: high.clone(), body, ..each.clone() }), stmt.span));
-        out.extend(border(&high, &each.end));
+        out.extend(border(&Expr::binary(BinaryOp::Max, high, each.start.clone()), &each.end));
         Some(out)
     }
 }

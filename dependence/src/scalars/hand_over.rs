@@ -210,7 +210,7 @@ impl Mover<'_> {
 }
 
 /// Makes a loop one over blocks of its iterations, and returns the new counter.
-fn cut(function: &mut Function, each: &mut For, size: i64, span: uir::Span) -> VarId {
+pub fn cut(function: &mut Function, each: &mut For, size: i64, span: uir::Span) -> VarId {
     let counter = function[each.var].clone();
     let (first, place) =
         (function.add_variable("block", Scalar::I64), function.add_variable(counter.name, Scalar::I64));

@@ -2,11 +2,14 @@
 
 mod borders;
 mod bounds;
+mod choices;
 mod cursors;
 mod forward;
 mod hand_over;
+mod histograms;
 mod inductions;
 mod last_values;
+mod magnitudes;
 mod partial_sums;
 pub(crate) mod reductions;
 mod webs;
@@ -31,6 +34,8 @@ pub struct Prepared {
     pub recurrences: BTreeSet<Place>,
     /// The counters of loops over the few iterations at the border of another.
     pub borders: BTreeSet<VarId>,
+    /// The buffers whose updates have been put off, so that no other name may reach them.
+    pub cached: BTreeSet<uir::BufferId>,
 }
 
 impl Prepared {
@@ -65,10 +70,17 @@ impl Prepared {
         webs::run(&mut function, &mut body);
         cursors::run(&mut body);
         reductions::run(&mut body);
-        let read = uir::Usage::of(&body).read;
-        incoming.retain(|(copy, _)| read.contains(copy));
+        choices::run(&mut function, &mut body);
+        magnitudes::run(&mut function, &mut body);
         function.body = body;
-        Self { function, incoming, invariant, recurrences: BTreeSet::new(), borders: BTreeSet::new() }
+        Self {
+            function,
+            incoming,
+            invariant,
+            recurrences: BTreeSet::new(),
+            borders: BTreeSet::new(),
+            cached: BTreeSet::new(),
+        }
     }
 
     /// The region with its floating-point sums reordered, if it has any. This changes its results.
@@ -78,6 +90,15 @@ impl Prepared {
         let any = partial_sums::run(&mut function, &mut body, true);
         function.body = body;
         any.then(|| Self { function, ..self.clone() })
+    }
+
+    /// The region with bins of its own for each block of a histogram, if it has one.
+    pub fn binned(&self) -> Option<Self> {
+        let mut function = self.function.clone();
+        let mut body = std::mem::take(&mut function.body);
+        let cached = histograms::run(&mut function, &mut body);
+        function.body = body;
+        (!cached.is_empty()).then(|| Self { function, cached, ..self.clone() })
     }
 
     /// The region with the borders of its loops split off, if any loop has them.

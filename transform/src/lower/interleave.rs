@@ -9,7 +9,7 @@ use super::{Writer, each_loop, offset};
 use crate::target;
 
 /// More channels than this take more shuffles than their lanes would take stores.
-const MOST_CHANNELS: i128 = 4;
+pub const MOST_CHANNELS: i128 = 4;
 
 pub fn run(function: &mut Function) {
     let aliases = Aliases::of(&function.body);

@@ -1,10 +1,12 @@
 //! The passes that turn axes into explicit code. They trust the axes, and need no dependence analysis.
 
+pub mod channels;
 pub mod interleave;
 pub mod jam;
 pub mod narrow;
 pub mod reuse;
 pub mod specialize;
+pub mod steady;
 pub mod sweep;
 pub mod vectorize;
 

@@ -21,6 +21,7 @@ const LANE_LOAD: f64 = 0.9;
 const LANE_STORE: f64 = 1.3;
 /// What a vector costs on top when its lanes run along rows, which are moved in blocks and transposed.
 const TRANSPOSE: f64 = 1.5;
+const SHUFFLE: f64 = 0.5;
 /// The share of lanes that still work in a loop which each leaves in its own time.
 const DIVERGENT_USE: f64 = 0.6;
 
@@ -98,6 +99,11 @@ impl Placed<'_> {
         for stream in &profile.streams {
             let still = |level: &Level| stream.strides[level.dimension] == Some(0.0);
             let along = |level: &Level| stream.strides[level.dimension].map(f64::abs) == Some(stream.bytes);
+            // Stores that leave gaps go under masks at best, and loads that come near them have to wait.
+            let stores = profile.streams.iter().filter(|other| other.written && other.buffer == stream.buffer);
+            let filled: f64 = stores.map(|other| other.repeats).sum();
+            let is_interleaved =
+                |channels: f64| (0.0..=4.0).contains(&channels) && (filled == 0.0 || filled >= channels);
             let [scalar, whole, lane] = if stream.written {
                 [weight::STORE, VECTOR_STORE, LANE_STORE]
             } else {
@@ -107,6 +113,10 @@ impl Placed<'_> {
                 None => scalar,
                 Some(Some(0.0)) => scalar / strip,
                 Some(Some(stride)) if stride.abs() == stream.bytes || self.is_packed(stream) => whole / lanes,
+                // Interleaved channels are shuffled out of whole vectors, or into them.
+                Some(Some(stride)) if !profile.branches && is_interleaved(stride / stream.bytes) => {
+                    (whole + SHUFFLE) * stride / stream.bytes / lanes
+                }
                 Some(Some(_)) if !profile.branches && innermost.is_some_and(along) => (whole + TRANSPOSE) / lanes,
                 Some(_) => lane,
             };

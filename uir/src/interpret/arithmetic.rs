@@ -17,6 +17,16 @@ impl Number {
         })
     }
 
+    /// The number of type `scalar` with the same bits.
+    pub(super) fn bits(self, scalar: Scalar) -> Self {
+        match scalar {
+            Scalar::I32 => Self::Int(scalar.wrap((self.float() as f32).to_bits().into())),
+            Scalar::I64 => Self::Int(scalar.wrap(self.float().to_bits().into())),
+            Scalar::F32 => Self::Float(f32::from_bits(self.int() as u32).into()),
+            _ => Self::Float(f64::from_bits(self.int() as u64)),
+        }
+    }
+
     pub(super) fn int(self) -> i128 {
         match self {
             Self::Int(value) => value,

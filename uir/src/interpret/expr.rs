@@ -55,6 +55,7 @@ impl Machine<'_> {
                 let elements = &self.buffers[access.buffer.0 as usize].elements;
                 places.into_iter().map(|place| place.map_or(zero, |place| elements[place])).collect()
             }
+            ExprKind::Bits(value) => self.eval(value)?.into_iter().map(|a| a.bits(scalar)).collect(),
             ExprKind::Rank(mask) => {
                 let mask = self.eval(mask)?;
                 (0..lanes).map(|lane| Number::Int(mask[..lane].iter().map(|on| on.int()).sum())).collect()

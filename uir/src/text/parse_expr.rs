@@ -181,6 +181,15 @@ impl<'a> Parser<'a> {
                 let (base, stride) = self.before(",", |p| p.pair(","))?;
                 Ok(Expr::ramp(base, stride, self.integer()?))
             }
+            "bits" => {
+                let value = self.expr()?;
+                let scalar = value
+                    .ty
+                    .scalar
+                    .counterpart()
+                    .ok_or_else(|| self.error(word, format!("`bits` does not take {}", value.ty)))?;
+                Ok(value.bits(scalar))
+            }
             "rank" => self.expr().map(Expr::rank),
             "readable" => self.access().map(|(access, _)| Expr::new(ExprKind::Readable(access), Scalar::Bool)),
             "lane" => Ok(self.before(",", Self::expr)?.lane(self.expr()?)),

@@ -81,6 +81,7 @@ impl Printer<'_> {
                 return (format!("{} ? {then} : {otherwise}", self.operand(condition, SELECT + 1, None)), SELECT);
             }
             ExprKind::Load(access) => self.access(access),
+            ExprKind::Bits(value) => format!("bits({})", self.expr(value)),
             ExprKind::Rank(mask) => format!("rank({})", self.expr(mask)),
             ExprKind::Readable(access) => format!("readable({})", self.access(access)),
             ExprKind::Call(call) => self.call(call),

@@ -49,6 +49,11 @@ impl Verifier<'_> {
                 self.pair(then, otherwise)?
             }
             ExprKind::Load(access) => self.access(access)?,
+            ExprKind::Bits(value) => {
+                let from = self.expr(value)?;
+                require!(from.scalar.counterpart() == Some(scalar), "the bits of {from} are not a {scalar}");
+                from.with_scalar(scalar)
+            }
             ExprKind::Rank(mask) => {
                 self.expect(mask, Type { scalar: Scalar::Bool, lanes }, "the operand of a rank")?;
                 vector(expr.ty.with_scalar(Scalar::I32))?

@@ -44,30 +44,33 @@ impl Strip<'_> {
 
     fn term(&self, value: &Expr) -> Option<Term> {
         let (room, wide) = (self.shape.counter.bytes(), value.ty.scalar.bytes());
-        let narrow = |expr: &Expr, types: &[Scalar]| match &expr.kind {
-            ExprKind::Cast { value, .. } => types
-                .iter()
-                .find(|ty| !value.ty.scalar.is_float() && ty.holds(value.ty.scalar))
-                .map(|ty| value.clone().cast(*ty)),
-            ExprKind::Int(number) => {
-                types.iter().find(|ty| ty.wrap(*number) == *number).map(|ty| Expr::int(*number, *ty))
+        let narrow = |expr: &Expr, ty: Scalar| match &expr.kind {
+            ExprKind::Cast { value, .. } if !value.ty.scalar.is_float() && ty.holds(value.ty.scalar) => {
+                Some(value.clone().cast(ty))
             }
+            ExprKind::Int(number) if ty.wrap(*number) == *number => Some(Expr::int(*number, ty)),
             _ => None,
         };
+        // Each sum is at least two lanes wide.
+        let lanes = self.shape.lanes;
         if let ExprKind::Binary { op: BinaryOp::Mul, left, right, .. } = &value.kind {
-            let [left, right] = [left, right].map(|factor| narrow(factor, &[Scalar::I16]));
-            return (wide >= 4 && self.shape.lanes >= wide).then(|| Some(Term::Product(left?, right?)))?;
+            let (left, right) = (narrow(left, Scalar::I16)?, narrow(right, Scalar::I16)?);
+            return match wide {
+                4.. if lanes >= wide => Some(Term::Product(left, right)),
+                8 if lanes >= 4 => {
+                    Some(Term::Half(Expr::binary(BinaryOp::Mul, left.cast(Scalar::I32), right.cast(Scalar::I32))))
+                }
+                _ => None,
+            };
         }
         // A count takes the width of the lanes, whatever it is.
         let is_count = matches!(value.range(), (0, 1)) || value.as_int().is_some();
-        let types = [Scalar::U8, Scalar::I16, Scalar::I32].into_iter().filter(|ty| !is_count || ty.bytes() >= room);
-        let term = narrow(value, &types.filter(|ty| ty.bytes() < wide).collect::<Vec<_>>())?;
-        match term.ty.scalar {
-            Scalar::U8 if self.shape.lanes >= 16 => Some(Term::Bytes(term)),
-            Scalar::I16 if self.shape.lanes >= wide => Some(Term::Product(term, Expr::int(1, Scalar::I16))),
-            Scalar::I32 if self.shape.lanes >= 4 => Some(Term::Half(term)),
-            _ => None,
-        }
+        let term = |ty: Scalar, least_lanes| {
+            narrow(value, ty).filter(|_| lanes >= least_lanes && ty.bytes() < wide && (!is_count || ty.bytes() >= room))
+        };
+        (term(Scalar::U8, 16).map(Term::Bytes))
+            .or_else(|| term(Scalar::I16, wide).map(|term| Term::Product(term, Expr::int(1, Scalar::I16))))
+            .or_else(|| term(Scalar::I32, 4).map(Term::Half))
     }
 
     /// A vector with fewer, wider lanes that add up to the terms of the active ones.

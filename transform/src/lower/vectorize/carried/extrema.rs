@@ -43,7 +43,7 @@ pub fn expose(
             {
                 let key = function.add_variable("key", term.ty);
                 uir::each_stmt_mut(std::slice::from_mut(&mut stmt), &mut |stmt| {
-                    stmt.exprs_mut().into_iter().for_each(|expr| replace(expr, &term, &function.read(key)));
+                    stmt.exprs_mut().into_iter().for_each(|expr| expr.replace(&term, &function.read(key)));
                 });
                 block.push(Stmt::new(StmtKind::Let(key, term), stmt.span));
                 extrema.insert(key, extremum);
@@ -53,14 +53,6 @@ pub fn expose(
         }
     });
     (extrema, settled)
-}
-
-fn replace(expr: &mut Expr, old: &Expr, new: &Expr) {
-    if expr == old {
-        *expr = new.clone();
-    } else {
-        expr.operands_mut().into_iter().for_each(|operand| replace(operand, old, new));
-    }
 }
 
 fn uses_any(expr: &Expr, variables: &BTreeSet<VarId>) -> bool {
