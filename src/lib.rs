@@ -6,5 +6,5 @@ mod launcher;
 mod nesting;
 mod output;
 pub mod pipeline;
-mod report;
+pub mod report;
 mod verdict;
