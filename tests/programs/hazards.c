@@ -31,6 +31,32 @@ static void rows_at_fences(void) {
     printf("search_in_rows %d\n", search_in_rows(hidden(40), hidden(1000), rows));
 }
 
+/* Only the check reads `limits`, which the loop may change under another name. */
+static void checked(int n, int m, int *out, const int *limits, const int *terms) {
+    for (int i = 0; i < n; i++) {
+        if (limits[i] > 5000) {
+            printf("checked stops at %d\n", i);
+            exit(0);
+        }
+        for (int j = 0; j < m; j++)
+            out[i + 1] += terms[j] * terms[j];
+    }
+}
+
+/* The array is private to a branch. */
+static void checked_scratch(int n, int m, int *out, const int *terms) {
+    for (int i = 0; i < n; i++) {
+        if (terms[i] > 0) {
+            int own[100];
+            own[terms[i] & 63] = i;
+            if (own[terms[i] & 63] < 0)
+                abort();
+        }
+        for (int j = 0; j < m; j++)
+            out[i] += terms[j] ^ i;
+    }
+}
+
 int main(void) {
     int n = hidden(300), *whole = RANDOM(int, n, 20), *other = RANDOM(int, n, 20);
     bound_in_place(n, other, whole);
@@ -38,5 +64,11 @@ int main(void) {
     show("bound_in_place", whole, n * sizeof *whole);
     show("bound_in_place", other, n * sizeof *other);
     rows_at_fences();
+    checked_scratch(n, n, whole, other);
+    show("checked_scratch", whole, n * sizeof *whole);
+    int *out = RANDOM(int, n + 1, 1), *limits = RANDOM(int, n + 1, 1);
+    checked(n, n, out, limits, other);
+    show("checked", out, n * sizeof *out);
+    checked(n, n, limits, limits, other);
     return 0;
 }
