@@ -75,6 +75,15 @@ impl<'c> Facts<'c> {
         })
     }
 
+    /// Takes on a condition at every point of a scope, unless that rules out every execution.
+    pub fn grant(&mut self, scope: &Scope<'c>, condition: &Set<'c>) -> Result<bool> {
+        let granted = self.attempt(scope, |convert| {
+            convert.require(condition);
+            Some(())
+        })?;
+        Ok(granted.is_some())
+    }
+
     /// Runs a conversion, and takes on what it requires. If it fails, or its requirements rule out every execution,
     /// nothing is taken on.
     pub fn attempt<T>(

@@ -52,6 +52,8 @@ impl<'c> Model<'c> {
         model.block(body, &Position { loops: vec![], scope, predicates: vec![], apart: &prepared.recurrences })?;
         model.keep_last_copies();
         model.find_references()?;
+        // A check has now left its condition and its reads to the guard, and has nothing to run.
+        model.statements.retain(|statement| !matches!(statement.body[..], [Stmt { kind: StmtKind::Assume(_), .. }]));
         for private in &mut model.privates {
             let uses =
                 |statement: &Statement| statement.references.iter().any(|reference| reference.place == private.place);
@@ -96,7 +98,6 @@ impl<'c> Model<'c> {
     fn stmt(&mut self, stmt: Stmt, position: &Position<'_, 'c>) -> Result<()> {
         let span = stmt.span;
         match stmt.kind {
-            StmtKind::Assume(condition) => self.assume(&condition, span, &position.scope),
             StmtKind::For(each) => self.counted(each, span, position),
             StmtKind::If(condition, then, otherwise) => {
                 let mut sides = [position.clone(), position.clone()];

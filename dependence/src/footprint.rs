@@ -77,7 +77,7 @@ impl<'c> Model<'c> {
         let reached = |side| pairs.ordered(last, side, last).domain();
         let between = reached(std::cmp::Ordering::Less).intersect(&reached(std::cmp::Ordering::Greater)).union(&sure);
         let scope = Scope { dimensions: vec![], domain: rows };
-        Ok(self.facts.attempt(&scope, |convert| Some(convert.require(&between)))?.is_some())
+        self.facts.grant(&scope, &between)
     }
 
     /// The condition that strides which are no multiples of one another give each tuple of subscripts its own cell:

@@ -104,6 +104,11 @@ impl<'c> Model<'c> {
         self.function[buffer].held.map(|held| held.written).or(self.shape(buffer).map(|shape| shape.written))
     }
 
+    /// Whether a buffer has all its values before the region starts, so that a scan can read it.
+    fn is_input(&self, buffer: BufferId) -> bool {
+        self.function.params.contains(&Param::Buffer(buffer)) && self.is_written(buffer) == Some(false)
+    }
+
     fn overlap_tests(&self) -> Result<Vec<Test>> {
         let used = self.function.params.iter().filter_map(|param| match *param {
             Param::Buffer(buffer) => Some((buffer, self.is_written(buffer)?)),
@@ -160,9 +165,8 @@ impl<'c> Model<'c> {
             return Ok(None);
         }
         let (slice, passed) = Slice::of_checks(self, region);
-        let is_safe = |buffer: &BufferId| {
-            self.is_written(*buffer) != Some(true) && untested.iter().flatten().all(|part| part.0 != *buffer)
-        };
+        let is_safe =
+            |buffer: &BufferId| self.is_input(*buffer) && untested.iter().flatten().all(|part| part.0 != *buffer);
         if !(slice.loaded().iter().all(is_safe) && slice.is_light(region) && slice.is_shallow(region)) {
             return Err(Error::Unchecked);
         }
@@ -185,7 +189,7 @@ impl<'c> Model<'c> {
             let slice = Slice::new(self, region, &BTreeSet::from([buffer]));
             let loaded = slice.loaded();
             if self.function[buffer].tables <= 1
-                && loaded.iter().all(|other| self.is_written(*other) == Some(false))
+                && loaded.iter().all(|other| self.is_input(*other))
                 && (loaded.is_disjoint(&untested) || slice.is_oblivious())
                 && slice.is_light(region)
             {

@@ -333,8 +333,8 @@ impl<'c> Run<'_, 'c> {
                     BinaryOp::Div => (zero.less(&b), towards_zero),
                     _ => return Ok(scope),
                 };
-                let granted = self.model.facts.attempt(&wider, |convert| Some(convert.require(&needed)))?;
-                Ok(granted.map_or(scope, |()| truncated(&wider.within(&limits), own + 1)))
+                let granted = self.model.facts.grant(&wider, &needed)?;
+                Ok(if granted { truncated(&wider.within(&limits), own + 1) } else { scope })
             }
             _ => Ok(scope),
         }

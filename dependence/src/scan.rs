@@ -30,6 +30,9 @@ struct Term {
     limits: [VarId; 2],
 }
 
+/// A table of rows, and the fixed part of a subscript into it.
+type RowOffset = (BufferId, Expr);
+
 /// The scan for some buffers, while it is being built. Its `Reduce` statements on `results` are the probes.
 pub(crate) struct Slice {
     results: Vec<(VarId, Expr)>,
@@ -37,7 +40,7 @@ pub(crate) struct Slice {
     /// By buffer, and whether they are of its table.
     terms: BTreeMap<(BufferId, bool), Vec<Term>>,
     /// The limits of each value. Those that pick a row are not shared, since they must be exact.
-    limits: BTreeMap<(Expr, Option<(BufferId, Expr)>), [VarId; 2]>,
+    limits: BTreeMap<(Expr, Option<RowOffset>), [VarId; 2]>,
 }
 
 fn stmt(kind: StmtKind) -> Stmt {

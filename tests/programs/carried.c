@@ -74,7 +74,7 @@ void edges(int n, const float *x, float *y) {
 }
 
 int main(void) {
-    static const int sizes[] = {1, 3, 8, 16, 17, 35, 64, 100, 999};
+    static const int sizes[] = {1, 3, 8, 16, 17, 35, 64, 100, 9999};
     static const float specials[] = {0.0f, -0.0f, NAN, 2.0f, -2.0f};
     for (int k = 0; k < 45; k++) {
         int n = hidden(sizes[k / 5]), places[4], positive = 0;

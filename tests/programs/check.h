@@ -21,7 +21,7 @@ static inline unsigned next_random(void) {
 /* A new array of `count` elements from -1000 to 1000, divided by `divisor`. */
 #define RANDOM(type, count, divisor)                                                                                   \
     __extension__({                                                                                                    \
-        type *array_ = malloc(sizeof(type) * (count) + 1);                                                             \
+        type *array_ = calloc(sizeof(type) * (count) + 1, 1);                                                          \
         for (int k_ = 0; k_ < (count); k_++)                                                                           \
             array_[k_] = (type)(((int)(next_random() % 2001) - 1000) / (divisor));                                     \
         (void *)array_;                                                                                                \
