@@ -41,7 +41,7 @@ void advect(struct mesh *m, double cx, double cy, int steps) {
     double **q = m->q;
     while (steps-- > 0) {
         fill_ghosts(m);
-        FOR_CELLS(m, j, i, 1) {
+        FOR_CELLS(m, j, i, 1) { // expect: thread
             m->flux_x[j][i] = face_flux(cx, q[j][i - 2], q[j][i - 1], q[j][i]);
             m->flux_y[j][i] = face_flux(cy, q[j - 2][i], q[j - 1][i], q[j][i]);
         }

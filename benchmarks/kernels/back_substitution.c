@@ -3,7 +3,7 @@
 
 void back_substitute(int n, int sides, double u[restrict n][n], double b[restrict n][sides],
                      double x[restrict n][sides]) {
-    for (int s = 0; s < sides; s++)
+    for (int s = 0; s < sides; s++) // expect: thread, vector-outer
         for (int row = n - 1; row >= 0; row--) {
             double rest = b[row][s];
             for (int col = row + 1; col < n; col++)

@@ -20,7 +20,7 @@ static void biquad_run(Biquad *f, const float *in, float *out, unsigned frames) 
 }
 
 void process(Biquad *filters, unsigned channels, float **in, float **out, unsigned frames) {
-    for (unsigned c = 0; c < channels; c++)
+    for (unsigned c = 0; c < channels; c++) // expect: thread, vector-outer
         biquad_run(&filters[c], in[c], out[c], frames);
 }
 

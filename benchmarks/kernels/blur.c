@@ -11,14 +11,14 @@ int blur(const uint8_t *src, int src_pitch, uint8_t *dst, int dst_pitch, int wid
 
     if (line == NULL)
         return -1;
-    for (y = 0; y < height; y++) {
+    for (y = 0; y < height; y++) { // expect: thread
         memset(line, 0, width * sizeof *line);
         for (k = -2; k <= 2; k++) {
             const uint8_t *row = src + CLAMP(y + k, 0, height - 1) * src_pitch;
-            for (x = 0; x < width; x++)
+            for (x = 0; x < width; x++) // expect: vector-inner
                 line[x] += taps[k + 2] * row[x];
         }
-        for (x = 0; x < width; x++) {
+        for (x = 0; x < width; x++) { // expect: vector-inner
             sum = 128;
             for (k = -2; k <= 2; k++)
                 sum += taps[k + 2] * line[CLAMP(x + k, 0, width - 1)];

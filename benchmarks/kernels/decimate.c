@@ -7,12 +7,12 @@ void decimate(const int16_t *restrict in, int16_t *restrict out, uint32_t output
     int32_t acc;
     uint32_t count;
 
-    do {
+    do { // expect: thread
         px = in;
         pc = coeffs;
         acc = 1 << 14;
         count = taps;
-        do {
+        do { // expect: vector-inner
             acc += *px++ * *pc++;
         } while (--count);
         acc >>= 15;

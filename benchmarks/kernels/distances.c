@@ -3,8 +3,8 @@
 
 void distances(int queries, int points, int dims, float query[queries][dims], float point[points][dims],
                float result[queries][points]) {
-    for (int q = 0; q < queries; q++)
-        for (int p = 0; p < points; p++) {
+    for (int q = 0; q < queries; q++) // expect: thread, ilp
+        for (int p = 0; p < points; p++) { // expect: thread, vector-outer
             float total = 0.0f;
             for (int d = 0; d < dims; d++) {
                 float gap = query[q][d] - point[p][d];

@@ -3,7 +3,7 @@
 
 void dither(int width, int height, const float *restrict grey, float *restrict work, unsigned char *restrict bits) {
     memcpy(work, grey, sizeof(float) * width * height);
-    for (int y = 0; y < height; y++)
+    for (int y = 0; y < height; y++) // expect: thread, cross-lane
         for (int x = 0; x < width; x++) {
             int at = y * width + x;
             int white = work[at] >= 0.5f;

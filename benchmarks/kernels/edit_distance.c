@@ -12,7 +12,7 @@ unsigned edit_distance(const char *s, size_t n, const char *t, size_t m, unsigne
         prev[j] = j;
     for (i = 1; i <= n; i++) {
         cur[0] = i;
-        for (j = 1; j <= m; j++) {
+        for (j = 1; j <= m; j++) { // expect: sequential
             unsigned replace = prev[j - 1] + (s[i - 1] != t[j - 1]);
             cur[j] = MIN(replace, MIN(prev[j], cur[j - 1]) + 1);
         }

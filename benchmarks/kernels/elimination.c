@@ -18,9 +18,9 @@ int eliminate(double **a, double *b, int n) {
             return -1;
         row = a[k], a[k] = a[pivot], a[pivot] = row;
         held = b[k], b[k] = b[pivot], b[pivot] = held;
-        for (i = k + 1; i < n; i++) {
+        for (i = k + 1; i < n; i++) { // expect: thread
             factor = a[i][k] / a[k][k];
-            for (j = k + 1; j < n; j++)
+            for (j = k + 1; j < n; j++) // expect: vector-inner
                 a[i][j] -= factor * a[k][j];
             a[i][k] = factor;
             b[i] -= factor * b[k];

@@ -8,13 +8,13 @@ void equalize(const unsigned char *in, unsigned char *out, size_t pixels) {
     size_t i, below = 0;
 
     memset(histogram, 0, sizeof histogram);
-    for (p = in; p != end; p++)
+    for (p = in; p != end; p++) // expect: thread, ilp
         histogram[*p]++;
     for (i = 0; i < 256; i++) {
         below += histogram[i];
         table[i] = (unsigned char)(255.0 * below / pixels);
     }
-    for (i = 0; i < pixels; i++)
+    for (i = 0; i < pixels; i++) // expect: thread, vector-inner
         out[i] = table[in[i]];
 }
 

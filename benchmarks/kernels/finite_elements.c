@@ -17,7 +17,7 @@ void apply(int nodes, int elements, const int *restrict corner, const double *re
     double x[3], y[3], ue[3], ke[3][3];
 
     memset(r, 0, nodes * sizeof(double));
-    for (e = 0; e < elements; e++) {
+    for (e = 0; e < elements; e++) { // expect: thread, vector-inner
         for (i = 0; i < 3; i++) {
             node = corner[3 * e + i];
             x[i] = xy[2 * node];

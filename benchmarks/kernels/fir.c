@@ -2,7 +2,7 @@
 #include "bench.h"
 
 void fir(int samples, int taps, const float *weight, const float *in, float *out) {
-    for (int i = taps - 1; i < samples; i++) {
+    for (int i = taps - 1; i < samples; i++) { // expect: thread, vector-outer
         float acc = 0.0f;
         for (int k = 0; k < taps; k++)
             acc += weight[k] * in[i - k];

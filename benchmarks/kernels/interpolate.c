@@ -25,7 +25,7 @@ static double lookup(const struct table *t, double x) {
 
 void interpolate(const struct table *t, const double *query, double *result, size_t count) {
     size_t i = 0;
-    while (i < count) {
+    while (i < count) { // expect: thread, vector-outer
         result[i] = lookup(t, query[i]);
         i++;
     }

@@ -2,8 +2,8 @@
 #include "bench.h"
 
 void julia(int height, int width, int limit, double c_re, double c_im, int escape[height][width]) {
-    for (int row = 0; row < height; row++)
-        for (int col = 0; col < width; col++) {
+    for (int row = 0; row < height; row++) // expect: thread
+        for (int col = 0; col < width; col++) { // expect: vector-outer
             double re = 3.2 * col / width - 1.6, im = 2.0 * row / height - 1.0;
             int steps = 0;
             while (steps < limit && re * re + im * im <= 4.0) {

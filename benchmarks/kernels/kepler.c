@@ -24,7 +24,7 @@ static double eccentric_anomaly(double mean, double e) {
 }
 
 void place(struct orbit *orbits, size_t count) {
-    for (struct orbit *o = orbits; o < orbits + count; o++) {
+    for (struct orbit *o = orbits; o < orbits + count; o++) { // expect: sequential
         double e = o->eccentricity, anomaly = eccentric_anomaly(o->mean_anomaly, e);
         o->x = o->axis * (cos(anomaly) - e);
         o->y = o->axis * sqrt(1.0 - e * e) * sin(anomaly);

@@ -8,7 +8,7 @@ double assign(int n, int k, int dims, const float *points, const float *centres,
     double total = 0.0;
 
     *moved = 0;
-    for (i = 0; i < n; i++) {
+    for (i = 0; i < n; i++) { // expect: thread, vector-outer
         best = 0;
         best_dist = FLT_MAX;
         for (c = 0; c < k; c++) {

@@ -4,9 +4,9 @@
 #define AT(z, y, x) (((z) * ny + (y)) * nx + (x))
 
 void laplacian(int nz, int ny, int nx, float wz, float wy, float wx, const float *restrict u, float *restrict out) {
-    for (int z = 2; z < nz - 2; z++)
+    for (int z = 2; z < nz - 2; z++) // expect: thread
         for (int y = 2; y < ny - 2; y++)
-            for (int x = 2; x < nx - 2; x++) {
+            for (int x = 2; x < nx - 2; x++) { // expect: vector-inner
                 float centre = 30.0f * u[AT(z, y, x)];
                 float dx = 16.0f * (u[AT(z, y, x - 1)] + u[AT(z, y, x + 1)]) - u[AT(z, y, x - 2)] - u[AT(z, y, x + 2)];
                 float dy = 16.0f * (u[AT(z, y - 1, x)] + u[AT(z, y + 1, x)]) - u[AT(z, y - 2, x)] - u[AT(z, y + 2, x)];

@@ -12,8 +12,8 @@ static const int cy[Q] = {0, 0, 1, 0, -1, 1, 1, -1, -1};
 static const float weight[Q] = {4.f / 9, 1.f / 9, 1.f / 9, 1.f / 9, 1.f / 9, 1.f / 36, 1.f / 36, 1.f / 36, 1.f / 36};
 
 void stream_and_collide(int nx, int ny, float omega, const Cell *restrict src, Cell *restrict dst) {
-    for (int y = 0; y < ny; y++)
-        for (int x = 0; x < nx; x++) {
+    for (int y = 0; y < ny; y++) // expect: thread
+        for (int x = 0; x < nx; x++) { // expect: vector-inner
             float f[Q], rho = 0.0f, ux = 0.0f, uy = 0.0f;
             for (int q = 0; q < Q; q++) {
                 int xs = (x - cx[q] + nx) % nx, ys = (y - cy[q] + ny) % ny;

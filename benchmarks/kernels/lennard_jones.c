@@ -26,7 +26,7 @@ void compute_forces(System *sys) {
     const double cutoff2 = sys->cutoff * sys->cutoff;
 
     sys->energy = 0.0;
-    for (int i = 0; i < sys->natoms; i++) {
+    for (int i = 0; i < sys->natoms; i++) { // expect: thread, vector-outer
         Atom *a = &sys->atoms[i];
         const int *list = sys->neighbours[i];
         double f[3] = {0.0, 0.0, 0.0}, energy = 0.0;

@@ -2,8 +2,8 @@
 #include "bench.h"
 
 void matmul(int m, int n, int depth, const double *restrict a, const double *restrict b, double *restrict c) {
-    for (int i = 0; i < m; i++)
-        for (int j = 0; j < n; j++) {
+    for (int i = 0; i < m; i++) // expect: thread, ilp
+        for (int j = 0; j < n; j++) { // expect: thread, vector-outer
             double sum = 0.0;
             for (int k = 0; k < depth; k++)
                 sum += a[i * depth + k] * b[k * n + j];

@@ -5,7 +5,7 @@ void residual(int rows, int cols, int stride, const double *a, const double *x, 
     int i, j;
     double dot;
 
-    for (i = 0; i < rows; i++) {
+    for (i = 0; i < rows; i++) { // expect: thread, vector-outer
         dot = 0.0;
         for (j = 0; j < cols; j++)
             dot += a[i * stride + j] * x[j];

@@ -22,7 +22,7 @@ void merge_sort(float *a, float *scratch, size_t n) {
     }
     merge_sort(a, scratch, half);
     merge_sort(a + half, scratch + half, n - half);
-    while (i < half && j < n)
+    while (i < half && j < n) // expect: sequential
         scratch[k++] = a[j] < a[i] ? a[j++] : a[i++];
     while (i < half)
         scratch[k++] = a[i++];

@@ -15,7 +15,7 @@ static inline int16_t saturate(int32_t v) {
 void mix(int16_t *out, const int16_t *bus, const int16_t *track, size_t frames, int16_t left, int16_t right) {
     size_t i;
 
-    for (i = 0; i < 2 * frames; i += 2) {
+    for (i = 0; i < 2 * frames; i += 2) { // expect: thread, vector-inner
         out[i] = saturate(bus[i] + ((track[i] * left + 8192) >> 14));
         out[i + 1] = saturate(bus[i + 1] + ((track[i + 1] * right + 8192) >> 14));
     }

@@ -28,7 +28,7 @@ static int sad(const uint8_t *a, int a_stride, const uint8_t *b, int b_stride) {
 void estimate(const Frame *cur, const Frame *ref, int range, Motion *field) {
     int columns = cur->width / BLOCK;
     for (int by = 0; by < cur->height / BLOCK; by++)
-        for (int bx = 0; bx < columns; bx++) {
+        for (int bx = 0; bx < columns; bx++) { // expect: thread
             const uint8_t *block = cur->data + by * BLOCK * cur->stride + bx * BLOCK;
             Motion best = {0, 0, INT_MAX};
             for (int dy = -range; dy <= range; dy++)

@@ -8,7 +8,7 @@ static double x[MAX_BODIES], y[MAX_BODIES], z[MAX_BODIES], mass[MAX_BODIES];
 static double acceleration[MAX_BODIES][3];
 
 void accelerate(int n, double softening) {
-    for (int i = 0; i < n; i++) {
+    for (int i = 0; i < n; i++) { // expect: thread, vector-outer
         double ax = 0.0, ay = 0.0, az = 0.0;
         for (int j = 0; j < n; j++) {
             if (j != i) {

@@ -5,7 +5,7 @@ long simulate(int n, int steps, float leak, const float *restrict current, float
               float *restrict voltage) {
     long spikes = 0;
     for (int t = 0; t < steps; t++)
-        for (int i = 0; i < n; i++) {
+        for (int i = 0; i < n; i++) { // expect: thread, vector-inner
             float v = voltage[i] + leak * (2.0f * current[i] - voltage[i]);
             if (v > threshold[i]) {
                 v = 0.0f;

@@ -8,7 +8,7 @@ double sor(double **u, int rows, int cols, double omega, int sweeps) {
 
     for (sweep = 0; sweep < sweeps; sweep++) {
         largest = 0.0;
-        for (i = 1; i < rows - 1; i++)
+        for (i = 1; i < rows - 1; i++) // expect: thread, cross-lane
             for (j = 1; j < cols - 1; j++) {
                 change = omega * (0.25 * (u[i - 1][j] + u[i + 1][j] + u[i][j - 1] + u[i][j + 1]) - u[i][j]);
                 u[i][j] += change;

@@ -13,8 +13,8 @@ double relax(Grid *g, int max_sweeps, double tolerance) {
 
     while (sweep < max_sweeps && total > tolerance) {
 #pragma omp parallel for private(j)
-        for (i = 1; i < g->ny - 1; i++)
-            for (j = 1; j < g->nx - 1; j++)
+        for (i = 1; i < g->ny - 1; i++) // expect: thread
+            for (j = 1; j < g->nx - 1; j++) // expect: vector-inner
                 g->unew[i * g->ld + j] = 0.25 * (g->u[(i - 1) * g->ld + j] + g->u[(i + 1) * g->ld + j] +
                                                  g->u[i * g->ld + j - 1] + g->u[i * g->ld + j + 1] +
                                                  g->h * g->h * g->f[i * g->ld + j]);

@@ -25,7 +25,7 @@ static bool contains(const Point *corner, int corners, Point p) {
 size_t select_inside(const Point *restrict points, size_t count, const Point *restrict corner, int corners,
                      unsigned *restrict selected) {
     size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) // expect: thread, vector-outer
         if (contains(corner, corners, points[i]))
             selected[kept++] = (unsigned)i;
     return kept;

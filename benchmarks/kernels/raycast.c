@@ -46,7 +46,7 @@ void render(const Scene *scene, int width, int height, float *image) {
     const Vec eye = {0.0f, 0.0f, 0.0f};
 #pragma omp parallel for schedule(dynamic)
     for (int y = 0; y < height; y++)
-        for (int x = 0; x < width; x++) {
+        for (int x = 0; x < width; x++) { // expect: thread, vector-outer
             Vec dir = unit((Vec){(float)x / width - 0.5f, (float)y / height - 0.5f, 1.0f});
             float t, nearest = INFINITY;
             int hit = -1;

@@ -3,7 +3,7 @@
 
 void sharpen(int height, int width, const int mask[3][3], const unsigned char *in, unsigned char *out) {
     for (int y = 1; y < height - 1; y++)
-        for (int x = 1; x < width - 1; x++) {
+        for (int x = 1; x < width - 1; x++) { // expect: vector-outer
             int sum = 0;
             for (int dy = -1; dy <= 1; dy++)
                 for (int dx = -1; dx <= 1; dx++)

@@ -12,7 +12,7 @@ double multiply(const Csr *a, const double *x, double *y) {
     double sum, total = 0.0;
 
 #pragma omp parallel for private(k, sum) reduction(+ : total)
-    for (i = 0; i < a->rows; i++) {
+    for (i = 0; i < a->rows; i++) { // expect: thread
         sum = 0.0;
         for (k = a->row_start[i]; k < a->row_start[i + 1]; k++)
             sum += a->value[k] * x[a->column[k]];

@@ -11,7 +11,7 @@ void integrate(const uint8_t *restrict image, size_t width, size_t height, size_
         uint32_t run = 0, run_squares = 0;
         sum[(y + 1) * ld] = 0;
         squares[(y + 1) * ld] = 0;
-        for (size_t x = 0; x < width; x++) {
+        for (size_t x = 0; x < width; x++) { // expect: vector-inner
             uint32_t v = image[y * pitch + x];
             run += v;
             run_squares += v * v;

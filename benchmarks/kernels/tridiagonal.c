@@ -4,7 +4,7 @@
 void solve_columns(int levels, int columns, double below[levels][columns], double diagonal[levels][columns],
                    double above[levels][columns], double rhs[levels][columns], double ratio[restrict levels][columns],
                    double x[restrict levels][columns]) {
-    for (int c = 0; c < columns; c++) {
+    for (int c = 0; c < columns; c++) { // expect: thread, vector-outer
         ratio[0][c] = above[0][c] / diagonal[0][c];
         x[0][c] = rhs[0][c] / diagonal[0][c];
         for (int k = 1; k < levels; k++) {

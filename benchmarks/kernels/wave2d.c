@@ -11,8 +11,8 @@ double height[SIDE][SIDE], velocity[SIDE][SIDE], stiffness[SIDE][SIDE];
 
 void propagate(int n, int steps, double dt) {
     for (int t = 0; t < steps; t++) {
-        for (int y = 1; y < n - 1; y++)
-            for (int x = 1; x < n - 1; x++) {
+        for (int y = 1; y < n - 1; y++) // expect: thread
+            for (int x = 1; x < n - 1; x++) { // expect: vector-inner
                 double around = height[y - 1][x] + height[y + 1][x] + height[y][x - 1] + height[y][x + 1];
                 velocity[y][x] += dt * stiffness[y][x] * (around - 4.0 * height[y][x]);
             }

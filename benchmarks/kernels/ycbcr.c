@@ -5,10 +5,10 @@
 
 void rgb_to_ycbcr(const uint8_t *rgb, size_t stride, unsigned width, unsigned height, uint8_t *y, uint8_t *cb,
                   uint8_t *cr) {
-    while (height--) {
+    while (height--) { // expect: thread
         const uint8_t *p = rgb;
         unsigned n = width;
-        while (n--) {
+        while (n--) { // expect: vector-inner
             int r = *p++;
             int g = *p++;
             int b = *p++;
