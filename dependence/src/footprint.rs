@@ -37,8 +37,9 @@ impl<'c> Model<'c> {
             row = self.fix(&row, table, counter)?;
         }
         footprint.touched = self.membership(&row.parameters())?;
-        // Conditions cannot use the counters, so with strides every row gets the same box.
-        let within = if layout.strides.is_empty() { &row } else { used };
+        // Conditions cannot use the counters, so with strides every row gets the same box. So it does behind several
+        // tables, where bounds row by row take long to find.
+        let within = if layout.strides.is_empty() && tables <= 1 { &row } else { used };
         let bounds = (tables..rank + layout.strides.len()).map(|dimension| self.bounds(within, dimension));
         let bounds = bounds.collect::<Result<Vec<_>>>()?;
         self.facts = facts;

@@ -1,6 +1,7 @@
 //! The dependence graph: every pair of accesses to one cell, of which one writes, in the order that they happen.
 
 use std::cmp::{Ordering, Reverse};
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use isl::{Affine, Map, Set};
@@ -49,6 +50,8 @@ pub struct Dependence<'c> {
     pub level: Option<usize>,
     /// From instances of the source to the instances of the sink that must follow them.
     pub pairs: Map<'c>,
+    /// Dependences with the same number have the same statements and pairs, as those of a `+=` do.
+    pub relation: usize,
     /// Whether both ends are updates with one operator, which may run in either order but not at once.
     pub commutes: bool,
 }
@@ -120,39 +123,57 @@ impl<'c> Graph<'c> {
     fn connect(&mut self, model: &Model<'c>, sources: &[Numbered<'_, 'c>], sinks: &[Numbered<'_, 'c>]) -> Result<()> {
         let update = |&((id, _), reference): &Numbered<'_, 'c>| model.update(&model.statements[id], reference);
         let [before, after] = [sources, sinks].map(|side| side.iter().map(update).collect::<Vec<_>>());
-        for ((&(source, first), a), (&(sink, second), b)) in
-            itertools::iproduct!(sources.iter().zip(before), sinks.iter().zip(&after))
+        let twins = [first_twins(sources)?, first_twins(sinks)?];
+        let mut known = BTreeMap::new();
+        for ((a, &(source, first)), (b, &(sink, second))) in
+            itertools::iproduct!(sources.iter().enumerate(), sinks.iter().enumerate())
         {
-            let commutes = first.place == second.place && a.is_some() && a == *b;
+            let commutes = first.place == second.place && before[a].is_some() && before[a] == after[b];
             let Some(kind) = Kind::between(first.mode, second.mode) else { continue };
-            let mut add = |level, pairs: Map<'c>| -> Result<()> {
-                if !pairs.is_empty()? {
-                    self.dependences.push(Dependence {
-                        kind,
-                        place: first.place,
-                        source,
-                        sink,
-                        level,
-                        pairs,
-                        commutes,
-                    });
-                }
-                Ok(())
+            let (number, levels) = match known.entry((twins[0][a], twins[1][b])) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => entry
+                    .insert((self.dependences.len(), by_level(model, [source.0, sink.0], first.conflicts(second))?)),
             };
-            let mut rest = first.conflicts(second).intersect_parameters(&model.assumed);
-            for level in 0..model.statements[source.0].common_depth(&model.statements[sink.0]) {
-                if rest.is_empty()? {
-                    break;
-                }
-                add(Some(level), rest.ordered(level, Ordering::Less, level))?;
-                rest = rest.ordered(level, Ordering::Equal, level);
-            }
-            if source.0 < sink.0 {
-                add(None, rest)?;
+            for (relation, (level, pairs)) in (*number..).zip(levels.clone()) {
+                let place = first.place;
+                self.dependences.push(Dependence { kind, place, source, sink, level, pairs, relation, commutes });
             }
         }
         Ok(())
     }
+}
+
+/// For each reference, the position of the first of its statement that touches the same cells.
+fn first_twins<'c>(references: &[Numbered<'_, 'c>]) -> Result<Vec<usize>> {
+    let first_twin = |(own, ((id, _), reference)): (usize, &Numbered<'_, 'c>)| {
+        for (position, ((other_id, _), other)) in references[..own].iter().enumerate() {
+            if id == other_id && reference.index == other.index && reference.cells.is_plainly_equal(&other.cells)? {
+                return Ok(position);
+            }
+        }
+        Ok(own)
+    };
+    references.iter().enumerate().map(first_twin).collect()
+}
+
+/// The conflicts between two statements in which the source comes first, by the loop that carries them.
+fn by_level<'c>(
+    model: &Model<'c>,
+    [source, sink]: [usize; 2],
+    conflicts: Map<'c>,
+) -> Result<Vec<(Option<usize>, Map<'c>)>> {
+    let (mut rest, mut levels) = (conflicts.intersect_parameters(&model.assumed), Vec::new());
+    for level in 0..model.statements[source].common_depth(&model.statements[sink]) {
+        if rest.is_empty()? {
+            return Ok(levels);
+        }
+        let carried = rest.ordered(level, Ordering::Less, level);
+        levels.extend((!carried.is_empty()?).then_some((Some(level), carried)));
+        rest = rest.ordered(level, Ordering::Equal, level);
+    }
+    levels.extend((source < sink && !rest.is_empty()?).then_some((None, rest)));
+    Ok(levels)
 }
 
 /// The strongly connected components of a graph on statements, in an order that follows the edges and otherwise the

@@ -35,6 +35,7 @@ unsafe extern "C" {
     fn isl_set_dim_min_val(set: Raw, position: c_int) -> Raw;
     fn isl_set_dim_max_val(set: Raw, position: c_int) -> Raw;
     fn isl_map_is_empty(map: Raw) -> c_int;
+    fn isl_map_plain_is_equal(map: Raw, other: Raw) -> c_int;
     fn isl_map_add_dims(map: Raw, kind: c_int, count: c_uint) -> Raw;
     fn isl_map_project_out(map: Raw, kind: c_int, first: c_uint, count: c_uint) -> Raw;
     fn isl_map_move_dims(map: Raw, to: c_int, at: c_uint, from: c_int, first: c_uint, count: c_uint) -> Raw;
@@ -187,6 +188,11 @@ impl<'c> Map<'c> {
 
     pub fn is_empty(&self) -> Result<bool> {
         self.context.truth(unsafe { isl_map_is_empty(self.raw) })
+    }
+
+    /// Whether two maps have the same constraints. That is quick to tell, but equal maps may have different ones.
+    pub fn is_plainly_equal(&self, other: &Self) -> Result<bool> {
+        self.context.truth(unsafe { isl_map_plain_is_equal(self.raw, other.raw) })
     }
 
     /// Each output as a function of the inputs, unless an input has several.

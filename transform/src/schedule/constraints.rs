@@ -45,7 +45,7 @@ pub struct Constraints<'a, 'c> {
 
 impl<'a, 'c> Constraints<'a, 'c> {
     pub fn new(model: &'a Model<'c>, graph: &'a Graph<'c>) -> Self {
-        let mut merged = BTreeMap::<Edge, Map>::new();
+        let (mut merged, mut seen) = (BTreeMap::<Edge, Map>::new(), BTreeSet::new());
         for dependence in &graph.dependences {
             let edge = Edge {
                 source: dependence.source.0,
@@ -55,6 +55,9 @@ impl<'a, 'c> Constraints<'a, 'c> {
                 in_memory: matches!(dependence.place, dependence::Place::Buffer(_)),
                 commutes: dependence.commutes,
             };
+            if !seen.insert((edge, dependence.relation)) {
+                continue;
+            }
             merged
                 .entry(edge)
                 .and_modify(|all| *all = all.union(&dependence.pairs))

@@ -114,7 +114,7 @@ impl Placed<'_> {
                 Some(Some(0.0)) => scalar / strip,
                 Some(Some(stride)) if stride.abs() == stream.bytes || self.is_packed(stream) => whole / lanes,
                 // Interleaved channels are shuffled out of whole vectors, or into them.
-                Some(Some(stride)) if !profile.branches && is_interleaved(stride / stream.bytes) => {
+                Some(Some(stride)) if !stream.is_masked && is_interleaved(stride / stream.bytes) => {
                     (whole + SHUFFLE) * stride / stream.bytes / lanes
                 }
                 Some(Some(_)) if !profile.branches && innermost.is_some_and(along) => (whole + TRANSPOSE) / lanes,

@@ -1,6 +1,8 @@
 //! The one exact legality check. Loops are generated only from a tree that has passed it.
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use dependence::{Dependence, Graph, Kind, Mode, Model, Place, Private};
 use isl::Map;
@@ -34,19 +36,35 @@ pub fn check<'a, 'c>(model: &Model<'c>, graph: &Graph<'c>, tree: &'a Tree) -> Re
     };
     let mut legal =
         count == order.len() && (0..order.len()).all(complete) && keeps_scalars(model, tree, &mut Vec::new());
+    let mut courses = BTreeMap::new();
     for dependence in &graph.dependences {
-        legal = legal && keeps(model, dependence, &paths, order[dependence.source.0] < order[dependence.sink.0])?;
+        if !legal {
+            break;
+        }
+        let course = match courses.entry(dependence.relation) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(follow(model, dependence, &paths)?),
+        };
+        legal = keeps(model, dependence, course, &paths, order[dependence.source.0] < order[dependence.sink.0])?;
     }
     if legal { Ok(Legal(tree)) } else { Err(Decline::Illegal) }
 }
 
-/// Follows a dependence down the bands that its two statements share. `precedes` is their order below those.
-fn keeps<'c>(
+/// What a band does to those pairs of a dependence that the bands above it run in one iteration.
+struct Crossing<'c> {
+    reverses: bool,
+    /// The pairs that it parts, if there are any and it is parallel.
+    carried: Option<Map<'c>>,
+    /// Whether it parts them all.
+    is_last: bool,
+}
+
+/// Follows a dependence down the bands that its two statements share.
+fn follow<'c>(
     model: &Model<'c>,
     dependence: &Dependence<'c>,
     paths: &[Vec<&Header>],
-    precedes: bool,
-) -> isl::Result<bool> {
+) -> isl::Result<Vec<Crossing<'c>>> {
     let (source, sink) = (dependence.source.0, dependence.sink.0);
     let shared = paths[source].iter().zip(&paths[sink]).take_while(|(a, b)| std::ptr::eq(**a, **b)).count();
     let times = |id: usize| {
@@ -54,20 +72,42 @@ fn keeps<'c>(
         let time = |header: &&Header| domain.dimension(header.row[&id]).floor_divide(header.tile).to_map();
         paths[id][..shared].iter().map(time).fold(domain.to_map(), |times, time| times.beside(&time))
     };
-    let mut open: Map = dependence.pairs.apply_domain(&times(source)).then(&times(sink));
+    let (mut open, mut course) = (dependence.pairs.apply_domain(&times(source)).then(&times(sink)), Vec::new());
     for (depth, header) in paths[source][..shared].iter().enumerate() {
+        let reverses = !open.ordered(depth, Ordering::Greater, depth).is_empty()?;
+        let forward = open.ordered(depth, Ordering::Less, depth);
+        let carried = (header.role != Role::Loop && !forward.is_empty()?).then_some(forward);
+        open = open.ordered(depth, Ordering::Equal, depth);
+        let is_last = open.is_empty()?;
+        course.push(Crossing { reverses, carried, is_last });
+        if is_last {
+            break;
+        }
+    }
+    Ok(course)
+}
+
+/// Whether the bands on a dependence's course keep it. `precedes` is the order of its statements below those.
+fn keeps(
+    model: &Model,
+    dependence: &Dependence,
+    course: &[Crossing],
+    paths: &[Vec<&Header>],
+    precedes: bool,
+) -> isl::Result<bool> {
+    let (source, sink) = (dependence.source.0, dependence.sink.0);
+    for (depth, (header, crossing)) in paths[source].iter().zip(course).enumerate() {
         if header.shared_packs.iter().any(|load| feeds(model, dependence, *load)) {
             return Ok(false);
         }
-        let reversible = dependence.commutes && header.role == Role::Loop;
-        if !reversible && !open.ordered(depth, Ordering::Greater, depth).is_empty()? {
+        if crossing.reverses && !(dependence.commutes && header.role == Role::Loop) {
             return Ok(false);
         }
-        let carried = open.ordered(depth, Ordering::Less, depth);
-        let allowed = match header.role {
-            Role::Loop => true,
-            _ if carried.is_empty()? => true,
-            Role::Vector { limit } if [source, sink].iter().all(|id| paths[*id].len() == depth + 1) => {
+        let allowed = match (&crossing.carried, header.role) {
+            (None, _) => true,
+            (Some(carried), Role::Vector { limit })
+                if [source, sink].iter().all(|id| paths[*id].len() == depth + 1) =>
+            {
                 let [nearest, _] = carried.deltas().constant_bounds(depth)?;
                 let apart = limit.is_some_and(|limit| nearest >= Some(limit.into()));
                 // Lanes give variables the values that they have in order.
@@ -77,12 +117,8 @@ fn keeps<'c>(
             }
             _ => false,
         };
-        if !allowed {
-            return Ok(false);
-        }
-        open = open.ordered(depth, Ordering::Equal, depth);
-        if open.is_empty()? {
-            return Ok(true);
+        if !allowed || crossing.is_last {
+            return Ok(allowed);
         }
         if header.packs.iter().any(|load| feeds(model, dependence, *load)) {
             return Ok(false);

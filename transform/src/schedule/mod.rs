@@ -18,6 +18,7 @@ pub use tree::{Header, Role, Tree};
 
 use crate::target;
 use crate::verdict::Decline;
+use profile::Profile;
 use search::Search;
 
 /// A schedule must promise this share of the original's time or less, since the estimates are rough. The first is for
@@ -37,8 +38,7 @@ pub struct Choice {
     pub sequential: Vec<usize>,
     /// Whether one of those has a loop inside it that would be affine if the values around it were parameters.
     hides_loop: bool,
-    /// Whether the region is one loop that only copies or fills.
-    only_moves: bool,
+
     /// Whether the fast code needs scratch memory.
     pub scratch: bool,
     /// Empty if the heaviest statement has no lanes.
@@ -57,6 +57,9 @@ impl Choice {
     /// `original` is known where the model is not the region's plain one.
     pub fn search<'c>(model: &Model<'c>, graph: &Graph<'c>, original: Option<f64>) -> Result<Self, Decline> {
         let mut search = Search::new(model, graph)?;
+        if original.is_none() && only_moves(model, &search.profiles) {
+            return Err(Decline::Moves);
+        }
         let all: Vec<_> = (0..model.statements.len()).collect();
         let tree = search.plan(&all, &[])?.ok_or(Decline::NoGain)?;
 
@@ -98,7 +101,7 @@ impl Choice {
             original,
             alone,
             hides_loop: sequential.iter().any(|id| search.profiles[*id].hides_counted_loop),
-            only_moves: search.profiles.iter().all(|profile| profile.trips.len() <= 1 && profile.is_move()),
+
             is_parallel: heaviest.is_some_and(|id| !sequential.contains(&id)),
             tree,
             sequential,
@@ -110,7 +113,6 @@ impl Choice {
     /// Whether the schedule is worth having.
     pub fn judge(&self) -> Result<(), Decline> {
         match () {
-            _ if self.only_moves => Err(Decline::Moves),
             _ if self.cycles > MARGIN[usize::from(self.is_parallel)] * self.original => Err(Decline::NoGain),
             _ if self.hides_loop => Err(Decline::Inner),
             _ => Ok(()),
@@ -125,4 +127,14 @@ impl Choice {
             _ => 12.0 * target::ENTRY,
         }
     }
+}
+
+/// Whether a region computes nothing and cannot gain: it is one loop along its arrays, or its guard would have to go
+/// through tables of tables, which takes longer than the copying.
+fn only_moves(model: &Model, profiles: &[Profile]) -> bool {
+    let mut streams = profiles.iter().flat_map(|profile| &profile.streams);
+    let has_tables = streams.any(|stream| model.function[stream.buffer].tables > 1);
+    profiles.iter().all(|profile| {
+        profile.is_move() && (has_tables || profile.trips.is_empty() || profile.trips.len() == 1 && profile.is_plain(0))
+    })
 }

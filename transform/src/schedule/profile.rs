@@ -59,6 +59,8 @@ pub struct Stream {
     /// Its number among the statement's references, if it is a certain read.
     pub reference: Option<usize>,
     pub written: bool,
+    /// Whether a branch may skip it.
+    pub is_masked: bool,
     pub bytes: f64,
     /// Bytes per step of each dimension, where that is regular.
     pub strides: Vec<Option<f64>>,
@@ -91,6 +93,7 @@ impl Profile {
             regular: vec![],
             delays: BTreeMap::new(),
             seen: BTreeSet::new(),
+            is_masked: false,
             profile: Self { widest: 1, vectorizable: true, ..Self::default() },
         };
         for (dimension, each) in statement.loops.iter().map(|id| &model.loops[*id]).enumerate() {
@@ -120,9 +123,9 @@ impl Profile {
         self.trips.iter().product()
     }
 
-    /// Whether it computes nothing, and runs along its arrays.
+    /// Whether it computes nothing.
     pub fn is_move(&self) -> bool {
-        self.arithmetic == 0.0 && (0..self.trips.len()).all(|dimension| self.is_plain(dimension)) && !self.has_loops
+        self.arithmetic == 0.0 && !self.has_loops
     }
 
     /// Whether a C compiler would vectorize it along a dimension.
@@ -143,6 +146,8 @@ struct Builder<'a, 'c> {
     /// How long after a recurrent value each temporary is ready.
     delays: BTreeMap<VarId, f64>,
     seen: BTreeSet<(Access, bool)>,
+    /// Whether a branch may skip the statement at hand.
+    is_masked: bool,
     profile: Profile,
 }
 
@@ -221,7 +226,10 @@ impl Builder<'_, '_> {
                 }
                 _ => {}
             }
+            let was_masked = self.is_masked;
+            self.is_masked |= matches!(stmt.kind, StmtKind::If(..));
             stmt.blocks().into_iter().for_each(|inner| self.block(inner, repeats));
+            self.is_masked = was_masked || uir::escapes(std::slice::from_ref(stmt));
         }
     }
 
@@ -264,6 +272,7 @@ impl Builder<'_, '_> {
             buffer: access.buffer,
             reference,
             written,
+            is_masked: self.is_masked,
             bytes: bytes.into(),
             strides,
             repeats,
