@@ -52,6 +52,7 @@ impl<'c> Model<'c> {
         model.block(body, &Position { loops: vec![], scope, predicates: vec![], apart: &prepared.recurrences })?;
         model.keep_last_copies();
         model.find_references()?;
+        model.limit_rows()?;
         // A check has now left its condition and its reads to the guard, and has nothing to run.
         model.statements.retain(|statement| !matches!(statement.body[..], [Stmt { kind: StmtKind::Assume(_), .. }]));
         for private in &mut model.privates {

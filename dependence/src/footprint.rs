@@ -10,7 +10,10 @@ use crate::affine::Scope;
 use crate::delinearize::Layout;
 use crate::expression::speculated;
 use crate::guard::small_magnitude;
-use crate::{Model, Result};
+use crate::{Error, Model, Result};
+
+/// Behind several tables, the size of a footprint and the time to find it grow steeply with its pieces.
+const MAX_ROW_BLOCKS: usize = 3;
 
 impl<'c> Model<'c> {
     /// The footprint around `used`, which has the dimensions of the buffer's shape. It rests on `conditions`.
@@ -46,6 +49,18 @@ impl<'c> Model<'c> {
         footprint.first.extend(corner(layout, &bounds, 0, conditions));
         footprint.last.extend(corner(layout, &bounds, 1, conditions));
         Ok(footprint)
+    }
+
+    /// Refuses a region whose rows would take too long to describe.
+    pub(crate) fn limit_rows(&self) -> Result<()> {
+        for shape in &self.shapes {
+            let (tables, rank) = (self.function[shape.buffer].tables, self.function[shape.buffer].rank());
+            let Some(used) = shape.used.as_ref().filter(|_| tables > 1) else { continue };
+            if used.project_out(tables..rank + shape.layout.strides.len()).coalesce().pieces()? > MAX_ROW_BLOCKS {
+                return Err(Error::TooMany(MAX_ROW_BLOCKS, "separate blocks of rows behind one table of tables"));
+            }
+        }
+        Ok(())
     }
 
     /// The points of a set at which a dimension equals a variable.

@@ -27,6 +27,7 @@ unsafe extern "C" {
     fn isl_set_universe(space: Raw) -> Raw;
     fn isl_set_get_space(set: Raw) -> Raw;
     fn isl_set_is_empty(set: Raw) -> c_int;
+    fn isl_set_n_basic_set(set: Raw) -> c_int;
     fn isl_set_is_subset(set: Raw, other: Raw) -> c_int;
     fn isl_set_add_dims(set: Raw, kind: c_int, count: c_uint) -> Raw;
     fn isl_set_project_out(set: Raw, kind: c_int, first: c_uint, count: c_uint) -> Raw;
@@ -92,6 +93,11 @@ impl<'c> Set<'c> {
 
     pub fn is_empty(&self) -> Result<bool> {
         self.context.truth(unsafe { isl_set_is_empty(self.raw) })
+    }
+
+    /// How many convex pieces it is written as.
+    pub fn pieces(&self) -> Result<usize> {
+        usize::try_from(unsafe { isl_set_n_basic_set(self.raw) }).map_err(|_| self.context.error())
     }
 
     pub fn is_subset(&self, other: &Self) -> Result<bool> {
