@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dependence::{Fill, Mode, Model, Place, Statement};
+use dependence::{Fill, Loop, Mode, Model, Place, Reference, Statement};
 use uir::polynomial::Polynomial;
 use uir::{Access, BufferId, Expr, ExprKind, Scalar, Stmt, StmtKind, Usage, VarId};
 
@@ -10,7 +10,9 @@ use crate::weight::{self, UNKNOWN_TRIPS};
 
 /// The size assumed of a symbolic extent, by how many dimensions the region's arrays have.
 const ASSUMED_EXTENT: [f64; 4] = [100_000.0, 1000.0, 200.0, 64.0];
-/// The same for a border whose width is a radius that only the run knows.
+/// An outer loop of so many iterations, or fewer, is no dimension of the data.
+const FEW_CHANNELS: i128 = 16;
+/// The size assumed of a border whose width is a radius that only the run knows.
 const BORDER_TRIPS: f64 = 3.0;
 /// A longer stride, in elements, leads to another row.
 const LEAST_ROW: f64 = 16.0;
@@ -70,15 +72,8 @@ pub struct Stream {
 
 impl Profile {
     pub fn of_all(model: &Model) -> isl::Result<Vec<Self>> {
-        let rank = |statement: &Statement| {
-            let moves = |subscripts: &Vec<Expr>| {
-                statement.loops.iter().filter(|id| subscripts.iter().any(|s| s.uses(model.loops[**id].var))).count()
-            };
-            statement.references.iter().map(|reference| moves(&reference.index)).max().unwrap_or(0)
-        };
-        let rank = model.statements.iter().map(rank).max().unwrap_or(0).clamp(1, ASSUMED_EXTENT.len());
-        let nested = model.statements.iter().any(|statement| statement.own_depth() > 1);
-        let assumed = ASSUMED_EXTENT[rank.max(1 + usize::from(nested)) - 1];
+        let rank = model.statements.iter().map(|statement| rank(model, statement)).max().unwrap_or(0);
+        let assumed = ASSUMED_EXTENT[rank.clamp(1, ASSUMED_EXTENT.len()) - 1];
         model.statements.iter().map(|statement| Self::new(model, statement, assumed)).collect()
     }
 
@@ -400,4 +395,16 @@ fn roughly_linear(offset: &Polynomial, counter: VarId) -> Polynomial {
         false => atom.clone(),
     };
     offset.terms().map(|(monomial, coefficient)| (monomial.iter().map(plain).collect(), coefficient)).collect()
+}
+
+/// How many long dimensions a statement's data has. A time loop around it, or a loop over a few channels, says nothing
+/// of the size of its arrays.
+fn rank(model: &Model, statement: &Statement) -> usize {
+    let loops = statement.loops[..statement.own_depth()].iter().map(|id| &model.loops[*id]);
+    let moves = |reference: &Reference, each: &Loop| reference.index.iter().any(|subscript| subscript.uses(each.var));
+    let is_few = |each: &Loop| each.start.as_int().zip(each.end.as_int()).is_some_and(|(a, b)| b - a <= FEW_CHANNELS);
+    let long: Vec<_> =
+        loops.skip_while(|each| is_few(each) || !statement.references.iter().any(|r| moves(r, each))).collect();
+    let spanned = statement.references.iter().map(|r| long.iter().filter(|each| moves(r, each)).count());
+    spanned.max().unwrap_or(0).max(long.len().min(2))
 }
