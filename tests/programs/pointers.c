@@ -10,7 +10,7 @@ struct grid {
 double *heat(int n, int steps, double *u, double *v) {
     double *spare, *cell;
     for (int t = 0; t < steps; t++) {
-        for (int i = 1; i < n - 1; i++) { // expect: vector-inner
+        for (int i = 1; i < n - 1; i++) { // expect: thread, vector-inner
             cell = u + i;
             v[i] = (cell[-1] + cell[0] + cell[1]) / 3;
         }

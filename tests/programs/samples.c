@@ -26,6 +26,18 @@ void stereo(int n, short *out, const short *in, short left, short right) {
     }
 }
 
+/* The branches are around no access, so the channels are still shuffled. */
+void tracks(int n, short *bus, const short *all) {
+    for (int t = 0; t < 2; t++)
+        for (int i = 0; i < n / 2; i++) { // expect: thread, vector-inner
+            int left = bus[2 * i] + all[t * n + 2 * i];
+            if (left > 32767)
+                left = 0;
+            bus[2 * i] = (short)left;
+            bus[2 * i + 1] -= all[t * n + 2 * i + 1];
+        }
+}
+
 void colours(int n, const unsigned char *restrict rgb, unsigned char *restrict out) {
     for (int i = 0; i < n; i++) { // expect: thread, vector-inner
         int grey = (77 * rgb[3 * i] + 150 * rgb[3 * i + 1] + 29 * rgb[3 * i + 2]) >> 8;
@@ -70,6 +82,7 @@ int main(void) {
         long totals[4];
         stereo(n, y, x, 700, -1);
         stereo(n, x, x, 900, -900);
+        tracks(n, x, y);
         sums(2 * n, x, y, p + n, q + n, totals);
         show("sums", totals, sizeof totals);
         colours(n, p, q);

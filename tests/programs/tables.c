@@ -59,6 +59,19 @@ void cube(int n, double ***in, double ***out) {
                 out[z][y][x] = in[z - 1][y][x] + in[z + 1][y][x] - in[z][y - 1][x] - in[z][y + 1][x];
 }
 
+void scattered(int n, double ***in, double ***out) {
+    for (int z = 0; z < n - 9; z++) // expect: sequential "separate blocks of rows"
+        for (int x = 0; x < n; x++)
+            out[z][0][x] = in[z][0][x] + in[z + 3][2][x] + in[z + 6][5][x] + in[z + 9][9][x];
+}
+
+void copy_cube(int n, double ***in, double ***out) {
+    for (int z = 0; z < n; z++) // expect: sequential "only copies"
+        for (int y = 0; y < n; y++)
+            for (int x = 0; x < n; x++)
+                out[z][y][x] = in[z][y][x];
+}
+
 void amplify(int count, int length, struct channel *c) {
     for (int i = 0; i < count; i++) { // expect: thread
         for (int k = 0; k < length; k++) // expect: vector-inner
@@ -131,6 +144,8 @@ int main(void) {
         double **in[23], **out[23];
         for (int z = 0; z < side; z++)
             in[z] = table(side, side, 0), out[z] = table(side, side, 0);
+        copy_cube(side, in, out);
+        scattered(side, in, out);
         cube(side, in, out);
         cube(side, out, out);
         show_rows("cube", side ? out[side / 2] : NULL, side, side);

@@ -156,3 +156,16 @@ fn the_summary_help_and_version_say_what_users_need() {
     assert!(text(&sandbox.uirc(&["--help"]).stdout).contains("Examples:"));
     assert_eq!(text(&sandbox.uirc(&["--version"]).stdout), format!("uirc-c {}\n", env!("CARGO_PKG_VERSION")));
 }
+
+#[test]
+fn a_call_in_place_is_allowed_for_only_where_it_is_likely() {
+    let allows = |body: &str| {
+        let source = format!("void f(int n, float *in, float *out) {{ for (int i = 0; i < n; i++) {{ {body} }} }}\n");
+        let uir = text(&Sandbox::with("in.c", source).uirc(&["in.c", "--emit", "uir"]).stdout);
+        assert!(uir.contains("disjoint"), "{uir}");
+        uir.contains("disjoint_or_same")
+    };
+    assert!(allows("out[i] = 3 / in[i];"));
+    assert!(!allows("out[i] = 3 / in[i]; in[i] = 1;"));
+    assert!(!allows("out[i] = 3 / in[i]; out[i] += in[i];"));
+}

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use uir::{For, LoopId, StmtKind};
+
 use crate::harness::{FORCED, Sandbox, each_program, fast_lines, text};
 
 #[test]
@@ -45,10 +47,16 @@ fn check_with_expectations(source: &str, flags: &[&str]) {
     let fast = fast_lines(&sandbox.run("translated", FORCED));
     let options = frontend::Options { preprocessor_args: flags.iter().map(Into::into).collect() };
     let unit = frontend::parse(Path::new(source), &options).unwrap();
+    // A region also runs the loops of the helpers that it calls.
+    let mut ran = BTreeSet::new();
+    for (id, _) in (0..).zip(unit.loops()).filter(|(_, each)| fast.contains(&each.line.into())) {
+        let Ok(region) = unit.lift(LoopId(id)) else { continue };
+        uir::each_stmt(&region.function.body, &mut |stmt| match &stmt.kind {
+            StmtKind::For(For { source, .. }) | StmtKind::While { source, .. } => ran.extend(*source),
+            _ => {}
+        });
+    }
     for id in parallel {
-        let mut nest =
-            std::iter::successors(Some(&unit.loops()[id]), |each| Some(&unit.loops()[each.parent?.0 as usize]));
-        let line = unit.loops()[id].line;
-        assert!(nest.any(|each| fast.contains(&each.line.into())), "{source}:{line} never ran its fast code");
+        assert!(ran.contains(&LoopId(id as u32)), "{source}:{} never ran its fast code", unit.loops()[id].line);
     }
 }
