@@ -21,7 +21,7 @@ double *heat(int n, int steps, double *u, double *v) {
 
 void wave(int n, int steps, float *old, float *now, float *next) {
     while (steps--) {
-        for (int i = 1; i < n - 1; i++) // expect: vector-inner
+        for (int i = 1; i < n - 1; i++) // expect: thread, vector-inner
             next[i] = now[i] - old[i] + (now[i - 1] + now[i + 1]) / 3;
         float *oldest = old;
         old = now;

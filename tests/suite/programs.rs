@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use uir::{For, LoopId, StmtKind};
+use uir::LoopId;
 
 use crate::harness::{FORCED, Sandbox, each_program, fast_lines, text};
 
@@ -51,12 +51,9 @@ fn check_with_expectations(source: &str, flags: &[&str]) {
     let mut ran = BTreeSet::new();
     for (id, _) in (0..).zip(unit.loops()).filter(|(_, each)| fast.contains(&each.line.into())) {
         let Ok(region) = unit.lift(LoopId(id)) else { continue };
-        uir::each_stmt(&region.function.body, &mut |stmt| match &stmt.kind {
-            StmtKind::For(For { source, .. }) | StmtKind::While { source, .. } => ran.extend(*source),
-            _ => {}
-        });
+        uir::each_stmt(&region.function.body, &mut |stmt| _ = ran.insert(stmt.span.start));
     }
-    for id in parallel {
-        assert!(ran.contains(&LoopId(id as u32)), "{source}:{} never ran its fast code", unit.loops()[id].line);
+    for each in parallel.into_iter().map(|id| &unit.loops()[id]) {
+        assert!(ran.contains(&each.span.start), "{source}:{} never ran its fast code", each.line);
     }
 }
