@@ -164,6 +164,10 @@ impl<'c> Model<'c> {
         if self.facts.checks.is_empty() {
             return Ok(None);
         }
+        // The rows past a failed check may not exist, and the scan cannot be trusted until they have been tested.
+        if self.shapes.iter().any(|shape| self.function[shape.buffer].tables > 0) {
+            return Err(Error::Unchecked);
+        }
         let (slice, passed) = Slice::of_checks(self, region);
         let is_safe =
             |buffer: &BufferId| self.is_input(*buffer) && untested.iter().flatten().all(|part| part.0 != *buffer);

@@ -166,6 +166,8 @@ fn a_call_in_place_is_allowed_for_only_where_it_is_likely() {
         uir.contains("disjoint_or_same")
     };
     assert!(allows("out[i] = 3 / in[i];"));
+    assert!(allows("if (in[i] > 0) out[i] = 3 / in[i]; else out[i] = 5 / in[i];"));
+    assert!(allows("if (in[i] > 0) { out[i] = 3 / in[i]; continue; } out[i] = 5 / in[i];"));
     assert!(!allows("out[i] = 3 / in[i]; in[i] = 1;"));
     assert!(!allows("out[i] = 3 / in[i]; out[i] += in[i];"));
 }

@@ -4,6 +4,7 @@
 //! with axes. [`LOWERING`] then spells the axes out for each instruction set.
 
 mod fast_math;
+mod in_place;
 mod inspect;
 mod lower;
 mod nest;
@@ -132,8 +133,11 @@ fn realize(plain: &Function, variant: Variant, verdicts: &mut Verdicts, fast_mat
         if let Assumption::Disjoint { footprints, unless_same } = assumption {
             let buffers = footprints.each_ref().map(|footprint| footprint.buffer);
             let uncached = buffers.iter().all(|buffer| !model.cached.contains(buffer));
-            let in_place =
-                if uncached && suits_in_place(&plain.body, buffers) { Graph::in_place(&model, buffers)? } else { None };
+            let in_place = if uncached && in_place::is_likely(&plain.body, buffers) {
+                Graph::in_place(&model, buffers)?
+            } else {
+                None
+            };
             *unless_same =
                 in_place.is_some_and(|graph| schedule::legality::check(&model, &graph, &choice.tree).is_ok());
         }
@@ -154,20 +158,6 @@ fn realize(plain: &Function, variant: Variant, verdicts: &mut Verdicts, fast_mat
     let version = StmtKind::Version { assumptions, fast, fallback: plain.body.clone() };
     function.body = vec![Stmt::new(version, plain.body.first().map_or(Span::default(), |stmt| stmt.span))];
     Ok(function)
-}
-
-/// Whether two buffers are an input and an output that callers may well make one. Allowing for that costs the other
-/// calls speed if both are written, or if a cell of the input is read again after the same cell of the output is stored.
-fn suits_in_place(body: &[Stmt], buffers: [BufferId; 2]) -> bool {
-    let (mut stores, mut suits) = (Vec::<uir::Access>::new(), true);
-    uir::each_access(body, &mut |access, written| {
-        if buffers.contains(&access.buffer) {
-            let mut others = stores.iter().filter(|store| store.buffer != access.buffer);
-            suits &= !others.any(|store| written || store.index == access.index);
-            stores.extend(written.then(|| access.clone()));
-        }
-    });
-    suits
 }
 
 /// The buffers that the bounds of counted loops read. UIR reads them once, and C in every iteration.
