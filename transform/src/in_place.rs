@@ -6,8 +6,7 @@ use uir::{Access, BufferId, Stmt, StmtKind};
 
 /// Whether two buffers are an input and an output that callers may well make one.
 pub fn is_likely(body: &[Stmt], buffers: [BufferId; 2]) -> bool {
-    let mut written = Vec::new();
-    uir::each_access(body, &mut |access, writes| written.extend(writes.then_some(access.buffer)));
+    let written = uir::written(body);
     !buffers.iter().all(|buffer| written.contains(buffer)) && !reads_again(body, buffers, &mut Vec::new())
 }
 

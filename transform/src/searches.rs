@@ -31,7 +31,7 @@ fn mark_block(model: &Model, block: &mut Block) -> BTreeSet<BufferId> {
     uir::each_stmt_mut(block, &mut |stmt| match &mut stmt.kind {
         StmtKind::For(each) if is_search(model, each) => {
             each.axis = Axis::Vector { limit: None };
-            uir::each_access(&each.body, &mut |access, written| stored.extend(written.then_some(access.buffer)));
+            stored.extend(uir::written(&each.body));
         }
         _ => {}
     });

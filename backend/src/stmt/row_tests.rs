@@ -65,9 +65,7 @@ impl Printer<'_> {
 
     fn written_buffers(&self) -> BTreeSet<BufferId> {
         let held = (0..).zip(&self.function.buffers).filter(|(_, buffer)| buffer.held.is_some_and(|held| held.written));
-        let mut written: BTreeSet<_> = held.map(|(id, _)| BufferId(id)).collect();
-        uir::each_access(&self.function.body, &mut |access, writes| written.extend(writes.then_some(access.buffer)));
-        written
+        held.map(|(id, _)| BufferId(id)).chain(uir::written(&self.function.body)).collect()
     }
 
     /// Statements that list the ranges behind `level` tables: the entries of the next table, or else the elements.
